@@ -27,6 +27,7 @@ class Study:
     results: Results = field(repr=False)
     settings: ReportSettings = field(repr=False)
     tracking_uri: str | None = field(default=None, repr=False)
+    experiment: str | None = field(default=None, repr=False)
 
     @cached_property
     def analysis(self) -> Analysis:
@@ -74,7 +75,7 @@ class Study:
         store = Store(self.folder.parent, self.name)
         if not store.exists():  # it came from MLflow
             return published.console
-        return f"{published.console}\n{Tracker(store, self.tracking_uri).finish(published).message}"
+        return f"{published.console}\n{Tracker(store, self.tracking_uri, self.experiment).finish(published).message}"
 
 
 def run_study(*overrides: str, config_dir: str | Path | None = None) -> Study:
@@ -85,8 +86,9 @@ def run_study(*overrides: str, config_dir: str | Path | None = None) -> Study:
 
     from bench.sweep import sweep  # only now, so that a mistake is refused without waiting for it
 
-    results, name = sweep(request).results, request.plan.name
-    return Study(name, request.runs_dir / name, results, _enabled(request.plan.report), request.tracking_uri)
+    results, plan = sweep(request).results, request.plan
+    folder = request.runs_dir / plan.name
+    return Study(plan.name, folder, results, _enabled(plan.report), request.tracking_uri, plan.experiment)
 
 
 def open_study(name: str | None = None, *overrides: str) -> Study:
@@ -106,12 +108,12 @@ def open_study(name: str | None = None, *overrides: str) -> Study:
     elif uri is not None:
         from bench.track import fetch
 
-        results = fetch(uri, name)
+        results = fetch(uri, name, given.get("tracking.experiment"))
     else:
         raise unknown("study", name, stored, f"Studies were looked for in {runs_dir}.")
     report = settings.report(given, _enabled(results.plan.report))
     settings.require_reportable(report, results.plan.arenas)
-    return Study(name, store.folder, results, report, uri)
+    return Study(name, store.folder, results, report, uri, given.get("tracking.experiment") or results.plan.experiment)
 
 
 def _enabled(settings: ReportSettings) -> ReportSettings:

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 from bench.api import open_study, run_study
 from bench.errors import BadInput, Failure
-from bench.track.uri import redact
+from bench.tracking_uri import redact
 
 _EXAMPLES = """examples:
   mlpbench sweep study=paper
@@ -26,7 +26,7 @@ _KEYS = """keys (a,b or range(a,b) sweeps any that changes a result; `mlpbench l
   network.hidden  network.activation  network.output  init
   algorithm  algorithm.HYPERPARAMETER  include  mode  batch_size  shuffle  seed  restarts
   stop.metric  stop.target  stop.max_iterations  tune.trials  tune.restarts  tune.repeats
-  parallel  parallel.n_jobs  parallel.address  tracking.uri
+  parallel  parallel.n_jobs  parallel.address  tracking.uri  tracking.experiment
   report.enabled  report.target  report.baseline  report.match  report.width
 """
 

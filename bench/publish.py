@@ -14,6 +14,7 @@ from bench.records import ReportSettings, Results
 from bench.report import manifest
 from bench.report.manifest import Manifest
 from bench.store import write_atomic
+from mlp import digest
 
 if TYPE_CHECKING:
     from bench.analyse.analysis import Analysis
@@ -53,7 +54,7 @@ def _write(analysis: Analysis, folder: Path, key: str, earlier: Manifest) -> Man
 
         report = render(analysis, csvs)
     # The list goes first: whatever an interruption leaves unwritten is then seen to be missing.
-    listed = Manifest(key, console(analysis), {name: manifest.digest(data) for name, data in (report | csvs).items()})
+    listed = Manifest(key, console(analysis), {name: digest(data) for name, data in (report | csvs).items()})
     write_atomic(folder / manifest.NAME, msgspec.json.encode(listed))
     for name, data in report.items():
         if key != earlier.key or not (folder / name).exists():

@@ -10,31 +10,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
-from mlp import Metric, Mode, Network
+from mlp import Mode, Network
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Stage = Literal["pilot", "tune", "evaluate"]
 Values = dict[str, float | int]
-
-
-@dataclass(frozen=True)
-class Score:
-    """How well some rows are predicted, in the data's own units. None where a measure is undefined."""
-
-    rmse: float | None = None
-    rmspe: float | None = None
-    pooled_rmspe: float | None = None
-    accuracy: float | None = None
+# How well some rows are predicted, by the names of `mlp.MEASURES`. None, or absent, where a measure is undefined.
+Score = dict[str, float | None]
 
 
 @dataclass(frozen=True)
 class Reference:
     """What a predictor that needs no network scores, fitted on the training rows."""
 
-    training: Score
-    heldout: Score
+    training: Score = field(hash=False)
+    heldout: Score = field(hash=False)
 
 
 @dataclass(frozen=True)
@@ -60,7 +52,7 @@ class ProblemFacts:
 
 @dataclass(frozen=True)
 class Stop:
-    metric: Metric
+    metric: str
     target: float | None
     max_iterations: int
     # The fields that a pilot chooses. Until it has run, their values here are placeholders.
@@ -139,6 +131,9 @@ class Plan:
     skipped: tuple[str, ...] = ()  # a sentence for each algorithm and mode left out
     notes: tuple[str, ...] = ()  # the preset's caveats, which every verdict repeats
     versions: dict[str, str] = field(default_factory=dict)  # filled in by the sweep
+    experiment: str | None = None  # in MLflow; None: the study's name
+    # The module of a preset that has pairs, tables, sentences or figures of its own, or "". None only in old files.
+    analysis: str | None = None
 
     def configurations(self) -> Iterator[tuple[Arena, Configuration]]:
         return ((arena, each) for arena in self.arenas for each in arena.configurations)

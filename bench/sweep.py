@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import mlp
 from bench.execute import pilot, stages
 from bench.execute.compiling import compile_all
-from bench.execute.identity import digest, identified
+from bench.execute.identity import id_of, identified
 from bench.execute.machine import versions
 from bench.execute.pools import Pool, open_pool
 from bench.execute.runner import Runner
@@ -37,7 +37,7 @@ class Outcome:
 def sweep(request: Request) -> Outcome:
     """Train what the study's store lacks, then publish and track the results."""
     store = Store(request.runs_dir, request.plan.name)
-    tracker = Tracker(store, request.tracking_uri)
+    tracker = Tracker(store, request.tracking_uri, request.plan.experiment)
     tracker.check()
     for line in _introduction(request.plan):
         print(line, flush=True)
@@ -92,7 +92,7 @@ def _require_kept_target(plan: Plan) -> None:
 def _workload(request: Request, store: Store) -> Workload:
     algorithms = {name: mlp.ALGORITHMS[name] for name in pilot.needed_by(request.plan)} | request.algorithms
     return Workload(
-        key=f"mlpbench-{digest(platform.node(), str(store.folder))}",
+        key=f"mlpbench-{id_of(platform.node(), str(store.folder))}",
         problems=request.problems,
         sources={name: algorithm.source for name, algorithm in algorithms.items()},
         fingerprints={name: mlp.fingerprint(algorithm) for name, algorithm in algorithms.items()},

@@ -42,6 +42,7 @@ parallel:
 
 tracking:
   uri: null # null: MLFLOW_TRACKING_URI, else SQLite at <runs_dir>/mlflow.db
+  experiment: null # null: the study's name
 
 report:
   enabled: true
@@ -53,4 +54,5 @@ report:
 # Only a preset sets these.
 description: ""
 notes: []
+analysis: null # a module of bench/presets/, for pairs, tables, sentences and figures of its own
 sweeps: [""] # each is a line of overrides, as typed after `mlpbench sweep`

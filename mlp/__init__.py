@@ -1,6 +1,6 @@
 """Small neural networks and the rules that train them, on a compiled loop.
 
-Importing this package loads NumPy only. Numba is loaded by the first call that computes.
+Importing this package does not load Numba. The first call that computes does.
 """
 
 from mlp.algorithm import Algorithm, Hyperparameter, RuleError, Source, Training, hyperparameter, linear, log, log1m
@@ -19,22 +19,23 @@ from mlp.algorithms.rprop import Rprop
 from mlp.algorithms.scaled_conjugate_gradient import ScaledConjugateGradient
 from mlp.algorithms.silva_almeida import SilvaAlmeida
 from mlp.arithmetic import cosine, dot, one_blas_thread
+from mlp.hashing import digest
 from mlp.identity import cache_dir, fingerprint
 from mlp.initialisers import INITIALISERS, initial_weights
 from mlp.interrupt import Interrupt, Interrupted
 from mlp.loading import TEMPLATE, load_algorithm
-from mlp.metrics import measures
-from mlp.names import ACTIVATIONS, METRICS, MODES, STATUSES, Activation, Array, Metric, Mode, Status
+from mlp.measures import MEASURES, METRICS, Measure, measure
+from mlp.names import ACTIVATIONS, MODES, STATUSES, Activation, Array, Mode, Status
 from mlp.network import Network
 from mlp.result import Result
 from mlp.training import Trainer, compile_algorithm, train
 
 __all__ = [
-    "ACTIVATIONS", "ALGORITHMS", "INITIALISERS", "METRICS", "MODES", "STATUSES", "TEMPLATE",
+    "ACTIVATIONS", "ALGORITHMS", "INITIALISERS", "MEASURES", "METRICS", "MODES", "STATUSES", "TEMPLATE",
     "Activation", "Adam", "Algorithm", "Array", "Backprop", "ChanFallside", "CosineMomentum", "ErrorDriven",
-    "Hyperparameter", "Interrupt", "Interrupted", "Lbfgs", "LevenbergMarquardt", "Metric", "Mode", "Momentum",
+    "Hyperparameter", "Interrupt", "Interrupted", "Lbfgs", "LevenbergMarquardt", "Measure", "Mode", "Momentum",
     "Nesterov", "Network", "Quickprop", "Result", "Rprop", "RuleError", "ScaledConjugateGradient", "SilvaAlmeida",
     "Source", "Status", "Trainer", "Training",
-    "cache_dir", "compile_algorithm", "cosine", "dot", "fingerprint", "hyperparameter", "initial_weights",
-    "linear", "load_algorithm", "log", "log1m", "measures", "one_blas_thread", "train",
+    "cache_dir", "compile_algorithm", "cosine", "digest", "dot", "fingerprint", "hyperparameter", "initial_weights",
+    "linear", "load_algorithm", "log", "log1m", "measure", "one_blas_thread", "train",
 ]  # fmt: skip

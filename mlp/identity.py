@@ -1,6 +1,5 @@
 """Hashes of the code that decides a result, and the cache that is keyed on them."""
 
-import hashlib
 import os
 from functools import cache
 from pathlib import Path
@@ -9,6 +8,7 @@ from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 import numpy as np
 
 from mlp.algorithm import Algorithm
+from mlp.hashing import digest
 from mlp.reach import code_within, own_file, reach
 
 
@@ -19,10 +19,6 @@ def cache_dir() -> Path:
     return Path(os.environ.get("MLPBENCH_CACHE") or user_cache_path("mlpbench")).absolute()
 
 
-def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
-
-
 @cache
 def core_fingerprint() -> str:
     """Of all of `mlp` but its algorithms, and of the libraries that it computes with."""
@@ -30,7 +26,7 @@ def core_fingerprint() -> str:
 
     package = Path(__file__).parent
     files = sorted([*package.glob("*.py"), *package.glob("compiled/*.py")])
-    return digest([file.read_bytes() for file in files], [version(name) for name in ("numba", "numpy", "scipy")])
+    return digest([file.read_bytes() for file in files], [version(name) for name in ("numba", "numpy", "scipy")])[:20]
 
 
 _known: dict[type[Algorithm], str] = {}
@@ -45,7 +41,7 @@ def fingerprint(rule: type[Algorithm]) -> str:
         (list(map(_describe, code_within(function.__code__))), _describe(function.__defaults__), _describe(values))
         for function, values in reach(rule).items()
     ]
-    found = digest(core_fingerprint(), rule.source, fields, functions)
+    found = digest(core_fingerprint(), rule.source, fields, repr(functions))[:20]
     # In a script or a notebook, what a rule reads can change between two runs.
     if rule.source is not None or rule.__module__.startswith("mlp."):
         _known[rule] = found

@@ -8,7 +8,7 @@ from functools import cache
 from types import ModuleType
 
 from mlp.algorithm import Algorithm, RuleError, Source
-from mlp.identity import digest
+from mlp.hashing import digest
 from mlp.names import MODES
 
 TEMPLATE = '''\
@@ -37,7 +37,7 @@ class MyRule(mlp.Algorithm):
 @cache
 def load_algorithm(source: Source) -> type[Algorithm]:
     """Run a user's file and return the one algorithm that it defines."""
-    module = ModuleType(f"mlp_rule_{digest(source)}")
+    module = ModuleType(f"mlp_rule_{digest(source)[:20]}")
     # Two versions of a file may be loaded at once, so each gets a name of its own to look its lines up by.
     module.__file__ = filename = f"{module.__name__}/{source.name}"
     linecache.cache[filename] = (len(source.text), None, source.text.splitlines(keepends=True), filename)

@@ -9,12 +9,10 @@ Array = NDArray[np.float64]
 
 Activation = Literal["tanh", "logistic", "relu", "linear"]
 Mode = Literal["batch", "incremental", "minibatch"]
-Metric = Literal["rmse", "rmspe", "pooled_rmspe"]
 Status = Literal["reached", "capped", "diverged", "stalled"]
 
 ACTIVATIONS: tuple[Activation, ...] = get_args(Activation)
 MODES: tuple[Mode, ...] = get_args(Mode)
-METRICS: tuple[Metric, ...] = get_args(Metric)
 STATUSES: tuple[Status, ...] = get_args(Status)
 
 

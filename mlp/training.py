@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from mlp.algorithm import Algorithm
 from mlp.initialisers import initial_weights
 from mlp.interrupt import Interrupt, interruptibly
-from mlp.metrics import residual_weights
-from mlp.names import METRICS, MODES, Array, Metric, Mode, require
+from mlp.measures import MEASURES, METRICS
+from mlp.names import MODES, Array, Mode, require
 from mlp.network import Network
 from mlp.result import Result
 
@@ -28,7 +28,7 @@ class Trainer:
         X: ArrayLike,
         Y: ArrayLike,
         *,
-        metric: Metric = "pooled_rmspe",
+        metric: str = "pooled_rmspe",
         y_scale: ArrayLike = 1.0,
         y_offset: ArrayLike = 0.0,
         validation: tuple[ArrayLike, ArrayLike] | None = None,
@@ -36,6 +36,8 @@ class Trainer:
         from mlp.compiled.layout import PackedRows
 
         require("metric", metric, METRICS)
+        norm = MEASURES[metric].norm
+        assert norm is not None
         scale, offset = np.asarray(y_scale, dtype=np.float64), np.asarray(y_offset, dtype=np.float64)
         for name, value in (("y_scale", scale), ("y_offset", offset)):
             if value.shape not in ((), (1,), network.sizes[-1:]) or not np.isfinite(value).all():
@@ -48,8 +50,8 @@ class Trainer:
                 if not np.isfinite(values).all():
                     row, column = np.argwhere(~np.isfinite(values))[0]
                     raise ValueError(f"{name}[{row}, {column}] is {values[row, column]}, but must be finite")
-            weights = residual_weights(metric, y * scale + offset)
-            return PackedRows(x, y, None if weights is None else weights * scale)
+            weights = norm.weights(y * scale + offset)
+            return PackedRows(x, y, None if weights is None else weights * scale, norm.power)
 
         self.network = network
         self.metric = metric
@@ -87,8 +89,7 @@ class Trainer:
         if target is not None and not (target >= 0 and math.isfinite(target)):
             raise ValueError(f"target must be a finite number of at least 0, or None, not {target}")
         if target is not None and not self._training.measured:
-            zeros = "a value of Y is 0" if self.metric == "rmspe" else "a column of Y is all 0"
-            raise ValueError(f"{self.metric} is undefined because {zeros}: use metric='rmse'")
+            raise ValueError(f"{self.metric} is undefined because {MEASURES[self.metric].undefined}: use another one")
         ladder = np.array(levels, dtype=np.float64)
         if not (ladder[1:] < ladder[:-1]).all():
             raise ValueError("levels must fall from first to last")
@@ -127,7 +128,7 @@ def train(
     Y: ArrayLike,
     algorithm: Algorithm,
     *,
-    metric: Metric = "pooled_rmspe",
+    metric: str = "pooled_rmspe",
     y_scale: ArrayLike = 1.0,
     y_offset: ArrayLike = 0.0,
     validation: tuple[ArrayLike, ArrayLike] | None = None,

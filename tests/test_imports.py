@@ -24,6 +24,7 @@ LAYERS = [
     "bench.analyse",
     "bench.store",
     "bench.problems",
+    "bench.tracking_uri",
     "bench.records bench.errors bench.phrases",
     "mlp",
 ]

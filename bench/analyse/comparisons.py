@@ -144,7 +144,7 @@ def contest(a: Sample, b: Sample, cost: Cost, lenient: bool = False) -> Contest 
 
 def met_by_mean(sample: Sample) -> bool:
     """Whether predicting the mean of the training rows already meets the target."""
-    error = getattr(sample.arena.problem.mean.training, sample.arena.stop.metric)
+    error = sample.arena.problem.mean.training.get(sample.arena.stop.metric)
     return error is not None and sample.target is not None and bool(error <= sample.target)
 
 

@@ -87,7 +87,7 @@ def _memorising(sample: Sample, best: Prediction) -> Iterator[str]:
     # With validation rows the held-out error is not that of the weights that gave the training error.
     if problem.validation_rows or best.error <= best.linear_error:
         return
-    fitted, scale = median(sample.errors(best.metric)).value, getattr(problem.mean.training, best.metric)
+    fitted, scale = median(sample.errors(best.metric)).value, problem.mean.training.get(best.metric)
     if scale and best.error * scale > MEMORISED * fitted * best.mean_error:
         yield (
             f"The network memorises its {count(problem.training_rows, 'training row')}, where its error is "

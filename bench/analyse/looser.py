@@ -68,7 +68,7 @@ def _levels(found: Findings) -> list[float]:
         return []
     base = found.target or min(looser)
     # On noisy data twice the target can be worse than predicting the mean, so the steps shrink to stay short of that.
-    room = (getattr(arena.problem.mean.training, arena.stop.metric) or math.inf) / base
+    room = (arena.problem.mean.training.get(arena.stop.metric) or math.inf) / base
     wanted = [base * min(times, room ** (step / (len(LOOSER_BY) + 1))) for step, times in enumerate(LOOSER_BY, 1)]
     return sorted({min(looser, key=lambda level: abs(math.log(level / each))) for each in wanted})
 

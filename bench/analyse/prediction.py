@@ -75,7 +75,7 @@ class BestRun(NamedTuple):
 
 
 def metric_on(arena: Arena, rows: Rows) -> str:
-    defined = getattr(getattr(arena.problem.mean, rows), arena.stop.metric) is not None
+    defined = getattr(arena.problem.mean, rows).get(arena.stop.metric) is not None
     return arena.stop.metric if defined else "rmse"
 
 
@@ -138,7 +138,7 @@ def best_run(samples: list[Sample]) -> BestRun:
 
 
 def _measure(score: Score, name: str) -> float:
-    value = getattr(score, name)
+    value = score.get(name)
     return math.nan if value is None else float(value)
 
 

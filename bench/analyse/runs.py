@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from bench.analyse.sample import Sample
-from bench.store.schema import MEASURES
+from bench.store.schema import SCORES
 
 _LABELS = ("arena", "configuration", "problem", "algorithm", "mode", "batch_size")
 _AFTER = (
     *("stage", "seed", "restart", "repeat", "trial", "target", "max_iterations", "status", "iterations"),
     *("iterations_to_target", "evaluations", "wall_seconds", "cpu_seconds"),
-    *(rows + measure for rows in ("", "validation_", "heldout_") for measure in MEASURES),
+    *SCORES,
     "cpu",
 )
 

@@ -64,7 +64,7 @@ def _own_rules(found: Findings, group: Group, cost: Cost, leader: Sample) -> Ite
 def _too_loose(found: Findings, goal: str) -> tuple[str, ...]:
     metric = found.arena.stop.metric
     if met_by_mean(found.samples[0]):
-        mean = words.error(getattr(found.arena.problem.mean.training, metric), metric)
+        mean = words.error(found.arena.problem.mean.training.get(metric) or 0.0, metric)
         cause = f"Predicting the mean already meets {goal}, with an error of {mean}."
     else:
         sample = max(filter(too_loose, found.samples), key=len)

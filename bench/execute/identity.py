@@ -4,13 +4,11 @@ Labels, the number of restarts or repeats and the list of seeds are left out, so
 renamed or extended without training anything twice.
 """
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-import msgspec
-
+import mlp
 from bench.execute.levels import ladder, mean_error
 from bench.records import Arena, Configuration
 
@@ -21,9 +19,8 @@ _LETTERS = str.maketrans("0123456789abcdef", "bcdfghjkmnpqrstv")
 _LENGTH = 14  # 56 bits: among a million runs, two share an id with a chance of 1 in 100,000
 
 
-def digest(*parts: object) -> str:
-    encoded = msgspec.json.encode((_PROCEDURE, parts), order="deterministic")
-    return hashlib.sha256(encoded).hexdigest()[:_LENGTH].translate(_LETTERS)
+def id_of(*parts: object) -> str:
+    return mlp.digest((_PROCEDURE, parts))[:_LENGTH].translate(_LETTERS)
 
 
 def identified(arenas: Iterable[Arena], fingerprints: Mapping[str, str]) -> tuple[Arena, ...]:
@@ -54,20 +51,20 @@ def is_of_code(arena: Arena, configuration: Configuration, fingerprint: str) -> 
 
 
 def _numbered(found: str, count: int) -> str:
-    return found if count == 1 else digest(found, count)
+    return found if count == 1 else id_of(found, count)
 
 
 def _arena_id(arena: Arena) -> str:
     stop = arena.stop
     target = None if stop.target is None else float(stop.target)
-    return digest(
+    return id_of(
         arena.problem.digest, arena.network, arena.init, stop.metric, target, stop.max_iterations, arena.levels
     )
 
 
 def _configuration_id(arena: Arena, configuration: Configuration, fingerprint: str) -> str:
     tuning = configuration.tuning
-    return digest(
+    return id_of(
         arena.id,
         configuration.algorithm,
         fingerprint,

@@ -109,7 +109,7 @@ def _target(arena: Arena, median: float) -> tuple[float, str]:
     mean, metric = mean_error(arena), arena.stop.metric
     after = f"after {_budget(arena):,} iterations"
     if not math.isfinite(median):
-        target = rounded_up(getattr(arena.problem.linear.training, metric) or mean, mean)
+        target = rounded_up(arena.problem.linear.training.get(metric) or mean, mean)
         return target, f"The target is {metric} {target:g}, a linear fit's error: most of {_WHO} had diverged {after}."
     if median < _TIGHTEST * mean:
         target = rounded_up(_TIGHTEST * mean, mean)

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from bench.execute.identity import digest
+from bench.execute.identity import id_of
 from bench.records import Arena, Configuration, Stage, Stop, Values
 from mlp import Mode, Network
 
@@ -79,7 +79,7 @@ class Setup:
         cap: int | None = None,
     ) -> Task:
         rest = (stage, seed, restart, repeat, trial, hyperparameters, self.stop.max_iterations if cap is None else cap)
-        return Task(self, digest(self.configuration, *rest), *rest)
+        return Task(self, id_of(self.configuration, *rest), *rest)
 
 
 class Task(NamedTuple):

@@ -128,6 +128,7 @@ class Worker:
         row = task._asdict()
         del row["setup"]
         row.update(
+            dict.fromkeys(mlp.MEASURES),
             arena=setup.arena,
             configuration=setup.configuration,
             status=result.status,
@@ -151,7 +152,7 @@ class Worker:
         for prefix, rows, weights in scored:
             if len(rows):
                 score = problem.score(rows, setup.network.predict(weights, rows.x))
-                row.update({prefix + measure: value for measure, value in vars(score).items()})
+                row.update({prefix + measure: value for measure, value in score.items()})
         # The loop's own figure, so that rounding can never put a run that reached the target a hair above it.
         row[setup.stop.metric] = result.error if math.isfinite(result.error) else None
         return row

@@ -57,7 +57,7 @@ def expand(sweeps: Sequence[Axes], rules: Mapping[str, Rule]) -> Expansion:
     problems: dict[str, Problem] = {}
 
     @cache
-    def prepared(spec: ProblemSpec, metric: mlp.Metric) -> Problem:
+    def prepared(spec: ProblemSpec, metric: str) -> Problem:
         problem = bench.problems.prepare(spec, metric)
         return problems.setdefault(problem.facts.digest, problem)  # settings that give the same data are one problem
 

@@ -107,6 +107,7 @@ KEYS: dict[str, Key] = {
     "parallel.n_jobs": Key(_Cores, "a number of workers up to 4096, or -1 for every core", sweeps=False),
     "parallel.address": _OPTIONAL_TEXT,
     "tracking.uri": _OPTIONAL_TEXT,
+    "tracking.experiment": _OPTIONAL_TEXT,
     "report.enabled": Key(bool, "true or false", sweeps=False),
     "report.target": Key(_Error | None, "an error of 0 or more, or null for the stop target", sweeps=False),
     "report.baseline": _OPTIONAL_TEXT,
@@ -117,6 +118,7 @@ KEYS: dict[str, Key] = {
 # What describes a preset or a problem's file, and so cannot be typed.
 PRESET_KEYS: dict[str, Key] = {
     "description": Key(str, "one line of text"),
+    "analysis": Key(_Text | None, "the name of one of mlpbench's own analyses, or null"),
     "notes": Key(tuple[str, ...], "a list of sentences"),
     "sweeps": Key(Annotated[tuple[str, ...], Meta(min_length=1)], "a list of lines such as `- algorithm=adam,rprop`"),
 }

@@ -14,7 +14,7 @@ from bench.errors import BadInput
 from bench.plan.paths import is_folder, typed_path
 from bench.problems.spec import ProblemSpec
 from bench.records import Arena
-from bench.track.uri import EMBEDDED
+from bench.tracking_uri import EMBEDDED
 
 _MOST_BYTES = 200
 _NOT_IN_NAMES = r"[/\\\x00-\x1f\x7f\ud800-\udfff]"

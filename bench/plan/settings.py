@@ -18,10 +18,11 @@ from bench.plan.nearest import unknown
 from bench.plan.paths import is_file, typed_path
 from bench.plan.request import Parallel
 from bench.records import Arena, ReportSettings
-from bench.track.uri import locate, redact
+from bench.tracking_uri import locate, redact
 
 _REPORT_KEYS = tuple(key for key in KEYS if key.startswith("report."))
-STUDY_KEYS = ("name", "runs_dir", "tracking.uri", *_REPORT_KEYS)  # what can be chosen once a study is stored
+# What can be chosen once a study is stored.
+STUDY_KEYS = ("name", "runs_dir", "tracking.uri", "tracking.experiment", *_REPORT_KEYS)
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from bench.plan.request import Request
 from bench.plan.rules import Rule, defaults_of, load_rules
 from bench.plan.sweeps import Layout, lay_out
 from bench.records import Plan, ReportSettings
-from bench.track.uri import redact
+from bench.tracking_uri import redact
 
 
 @settings.without_credentials()
@@ -48,6 +49,7 @@ def plan_study(overrides: Sequence[str], config_dir: str | Path | None) -> Reque
     command = _command(overrides, config_dir)
     notes = (*chosen["notes"], *expansion.notes)
     plan = Plan(name, chosen["study"], expansion.arenas, report, command, resolved, expansion.skipped, notes)
+    plan = replace(plan, experiment=chosen["tracking.experiment"], analysis=chosen["analysis"] or "")
     used = {each.algorithm for _, each in plan.configurations()}
     algorithms = {rule.name(): rule for rule in rules.values() if rule.name() in used}
     return Request(plan, expansion.problems, algorithms, runs_dir, parallel, uri)

@@ -11,17 +11,17 @@ from bench.errors import BadInput
 from bench.phrases import listed
 from bench.problems.dataset import Dataset, lines
 from bench.problems.encoding import Feature, encode, level_numbers, levels_of
-from bench.problems.problem import Coding, Problem, Rows, digest
+from bench.problems.problem import Coding, Problem, Rows, data_id
 from bench.problems.references import linear_reference, mean_reference
 from bench.problems.scaling import fit_inputs, fit_outputs
 from bench.problems.spec import ProblemSpec
 from bench.problems.split import Split, split
 from bench.problems.suite import built_in
 from bench.records import ProblemFacts
-from mlp import Array, Metric
+from mlp import Array
 
 
-def prepare(spec: ProblemSpec, metric: Metric = "pooled_rmspe") -> Problem:
+def prepare(spec: ProblemSpec, metric: str = "pooled_rmspe") -> Problem:
     """Raises BadInput, also when `metric` is undefined on the training rows."""
     data = _read(spec)
     if not data.inputs and not spec.lags:
@@ -57,7 +57,7 @@ def prepare(spec: ProblemSpec, metric: Metric = "pooled_rmspe") -> Problem:
     )
     facts = ProblemFacts(
         name=Path(spec.path).stem if spec.path and spec.name == "file" else spec.name,
-        digest=digest(coding, parts),
+        digest=data_id(coding, parts),
         source=data.source,
         inputs=inputs,
         targets=data.targets,
@@ -110,7 +110,7 @@ def _column_notes(data: Dataset, coding: Coding, rows: Split, constant: tuple[st
                 yield f"No training row has the {name} of {where}. Such a value {effect}."
 
 
-def _undefined_measures(data: Dataset, rows: Split, actual: Array, metric: Metric) -> Iterator[str]:
+def _undefined_measures(data: Dataset, rows: Split, actual: Array, metric: str) -> Iterator[str]:
     zero = (actual == 0).any(axis=1)
     if data.is_category(data.targets[0]):
         if metric == "rmspe":

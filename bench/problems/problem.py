@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import io
 from dataclasses import dataclass
 
@@ -47,14 +46,15 @@ class Coding:
         return np.array([each.offset for each in self.outputs])
 
     def score(self, rows: Rows, outputs: mlp.Array) -> Score:
+        return {name: float(value) for name, value in self.measure(rows, outputs).items() if np.isfinite(value)}
+
+    def measure(self, rows: Rows, outputs: mlp.Array) -> dict[str, mlp.Array]:
+        """As `mlp.measure`, for scaled outputs."""
         if not len(rows):
-            return Score()
+            return {}
         with np.errstate(all="ignore"):
-            measures = mlp.measures(outputs * self.y_scale + self.y_offset, rows.actual)
-        defined = {str(name): float(value) for name, value in measures.items() if np.isfinite(value)}
-        if self.outputs[0].level is not None and np.isfinite(outputs).all():
-            defined["accuracy"] = float(rows.actual[np.arange(len(rows)), outputs.argmax(axis=1)].mean())
-        return Score(**defined)
+            unscaled = outputs * self.y_scale + self.y_offset
+        return mlp.measure(unscaled, rows.actual, classes=self.outputs[0].level is not None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,11 +94,9 @@ class Problem:
         return Problem(facts, coding, *parts)
 
 
-def digest(coding: Coding, parts: list[Rows]) -> str:
+def data_id(coding: Coding, parts: list[Rows]) -> str:
     """A hash of all in a problem that decides a run's results, which names and paths do not."""
-    sha = hashlib.sha256(b"classes" if coding.outputs[0].level is not None else b"numbers")
     scaling = np.array([(each.offset, each.scale) for each in (*coding.inputs, *coding.outputs)])
-    for array in (scaling, *(each for rows in parts for each in (rows.x, rows.actual))):
-        sha.update(repr(array.shape).encode())
-        sha.update(array.astype("<f8", copy=False).tobytes())
-    return sha.hexdigest()[:16]
+    arrays = (scaling, *(each for rows in parts for each in (rows.x, rows.actual)))
+    pieces = (piece for each in arrays for piece in (repr(each.shape).encode(), each.astype("<f8").tobytes()))
+    return mlp.digest(b"classes" if coding.outputs[0].level is not None else b"numbers", *pieces)[:16]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from importlib.metadata import version
 from pathlib import Path
 
@@ -10,11 +9,12 @@ import msgspec
 
 from bench.records import ReportSettings, Results
 from bench.store.files import writing
+from mlp import digest
 
 NAME = ".published.json"
 
 _BENCH = Path(__file__).parents[1]
-_CODE = ("publish.py", "phrases.py", "analyse/*.py", "report/*.*")
+_CODE = ("publish.py", "phrases.py", "analyse/**/*.py", "presets/**/*.py", "report/*.*")
 _LIBRARIES = ("matplotlib", "numpy", "pandas", "scipy", "seaborn")
 
 
@@ -24,21 +24,15 @@ class Manifest(msgspec.Struct, frozen=True):
     files: dict[str, str] = {}  # path within the folder -> hash of what was written there
 
 
-def digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
-
-
 def key_of(results: Results, settings: ReportSettings) -> str:
     """A hash of all that decides what is published."""
     from pandas.util import hash_pandas_object
 
     # A run's id fixes its curve and its crossings, and its times change whenever it is trained again.
     scalars = [name for name in results.runs if not name.startswith(("level_", "curve_"))]
-    hashed = hashlib.sha256(msgspec.json.encode([results.plan, settings, [version(name) for name in _LIBRARIES]]))
-    hashed.update(hash_pandas_object(results.runs[scalars], index=False).to_numpy().tobytes())
-    for path in sorted(path for pattern in _CODE for path in _BENCH.glob(pattern)):
-        hashed.update(path.read_bytes())
-    return hashed.hexdigest()
+    runs = hash_pandas_object(results.runs[scalars], index=False).to_numpy().tobytes()
+    code = (path.read_bytes() for path in sorted(path for pattern in _CODE for path in _BENCH.glob(pattern)))
+    return digest(results.plan, settings, [version(name) for name in _LIBRARIES], runs, *code)
 
 
 def read(folder: Path) -> Manifest:

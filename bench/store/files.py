@@ -1,13 +1,13 @@
 """Files that appear whole or not at all, and whose names vouch for their contents."""
 
 import contextlib
-import hashlib
 import os
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
 from bench.errors import Failure
+from mlp import digest
 
 UNFINISHED = ".*.tmp"
 _CHECKSUM_LENGTH = 16
@@ -41,7 +41,7 @@ def write_atomic(path: Path, data: bytes) -> None:
 
 
 def checksum(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:_CHECKSUM_LENGTH]
+    return digest(data)[:_CHECKSUM_LENGTH]
 
 
 def sealed_name(prefix: str, data: bytes, suffix: str) -> str:
@@ -52,10 +52,8 @@ def sealed_name(prefix: str, data: bytes, suffix: str) -> str:
 def is_intact(path: Path) -> bool:
     """Whether a file still has the checksum in its name."""
     try:
-        with path.open("rb") as file:
-            found = hashlib.file_digest(file, "sha256").hexdigest()
+        return path.stem.endswith(f"-{checksum(path.read_bytes())}")
     except FileNotFoundError:
         return False
     except OSError as error:
         raise Failure(f"Cannot read {path}: {error.strerror or error}.") from error
-    return path.stem.endswith(f"-{found[:_CHECKSUM_LENGTH]}")

@@ -2,9 +2,11 @@
 
 import pyarrow as pa
 
+from mlp import MEASURES
+
 FORMAT_VERSION = 1
 
-MEASURES = ("rmse", "rmspe", "pooled_rmspe", "accuracy")
+SCORES = tuple(rows + measure for rows in ("", "validation_", "heldout_") for measure in MEASURES)
 
 RUNS = pa.schema(
     [
@@ -26,7 +28,7 @@ RUNS = pa.schema(
         ("cpu", pa.string()),  # the model of the processor that trained it
         ("started", pa.timestamp("ms", tz="UTC")),
         # Null where undefined. Training errors are at the last weights, the others at `weights`.
-        *((rows + measure, pa.float64()) for rows in ("", "validation_", "heldout_") for measure in MEASURES),
+        *((name, pa.float64()) for name in SCORES),
         # One entry for each of Arena.levels; -1 and NaN where it was never crossed.
         ("level_iterations", pa.list_(pa.int64())),
         ("level_evaluations", pa.list_(pa.int64())),

@@ -6,7 +6,7 @@ import contextlib
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ import pyarrow as pa
 from bench.errors import BadInput, Failure
 from bench.records import Configuration, Plan, Results
 from bench.store.files import UNFINISHED, checksum, is_intact, sealed_name, write_atomic, writing
+from bench.store.migrations import current
 from bench.store.schema import FORMAT_VERSION, RUNS
 from bench.store.tables import RESULT_COLUMNS, in_plan_order, read_parquet, require_known_format, to_parquet
 from mlp import Source
@@ -33,6 +34,11 @@ class _Sweep:
     plan: Plan
     problems: dict[str, str]  # digest -> file name
     rules: dict[str, Source]  # users' algorithms, by name
+
+
+def _decode(data: bytes) -> _Sweep:
+    sweep = msgspec.json.decode(data, type=_Sweep)
+    return replace(sweep, plan=current(sweep.plan))
 
 
 class Store:
@@ -57,7 +63,7 @@ class Store:
             raise BadInput(f"The sweep of {self.name} has not got as far as a plan. Let it finish, or repeat it.")
         if not paths:
             raise BadInput(f"There is no study named {self.name} in {self.runs_dir}.")
-        return msgspec.json.decode(self._required(paths[-1]), type=_Sweep).plan
+        return _decode(self._required(paths[-1])).plan
 
     def plans(self) -> list[Plan]:
         """Every stored plan, oldest first."""
@@ -158,7 +164,7 @@ class Store:
         for path in reversed(self._files("plans")):
             if self._usable(path):
                 if path not in self._decoded:
-                    self._decoded[path] = msgspec.json.decode(path.read_bytes(), type=_Sweep)
+                    self._decoded[path] = _decode(path.read_bytes())
                 yield self._decoded[path]
 
     def _usable(self, path: Path) -> bool:

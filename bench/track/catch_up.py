@@ -10,6 +10,7 @@ from bench.records import Arena, Configuration, Plan
 from bench.store import Store
 from bench.track import entries, view
 from bench.track.backend import Backend, Entry, Level, Logged
+from mlp import digest
 
 if TYPE_CHECKING:
     from bench.analyse import Analysis
@@ -69,7 +70,7 @@ class CatchUp:
             for arena, each in plan.configurations():
                 if parent := waiting.pop(each.id, None):
                     starts = [self._started.get(run) for run in each.runs]
-                    content = entries.digest(arena.label, each.label, each.runs, starts)
+                    content = digest((arena.label, each.label, each.runs, starts))[:32]
                     if not parent.finished or parent.content != content:
                         stale.append((parent.id, arena, each, content))
             if stale:

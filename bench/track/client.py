@@ -15,7 +15,7 @@ from sqlalchemy import NullPool, create_engine
 
 from bench.track.backend import CONTENT, KEYS, NAME, DeletedExperiment, Entry, Level, Logged
 from bench.track.database import artifact_location
-from bench.track.uri import is_database
+from bench.tracking_uri import is_database
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -12,7 +12,7 @@ from bench.errors import BadInput, Failure
 from bench.track import bulk, database
 from bench.track.backend import Backend, DeletedExperiment, Unavailable
 from bench.track.telemetry import switch_off_telemetry
-from bench.track.uri import redact, scrub, to_uri
+from bench.tracking_uri import redact, scrub, to_uri
 
 # By default the client retries for minutes. Here the store keeps every run, so giving up costs nothing,
 # and a repeated request could create a run twice.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 import time
 from collections.abc import Iterator, Mapping
@@ -12,7 +11,7 @@ import msgspec
 import pyarrow as pa
 
 from bench.records import Arena, Configuration, Values
-from bench.store.schema import MEASURES
+from bench.store.schema import SCORES
 from bench.track.backend import CONTENT, KEYS, PARENT, Entry
 
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
 FIGURES = (
     *("iterations", "evaluations", "wall_seconds", "cpu_seconds"),
-    *(rows + measure for rows in ("", "validation_", "heldout_") for measure in MEASURES),
+    *SCORES,
 )
 _PLACE = ("seed", "restart", "repeat", "trial", "max_iterations")
 COLUMNS = (
@@ -42,10 +41,6 @@ Figures = list[tuple[str, float, int]]
 
 def now() -> int:
     return time.time_ns() // 10**6
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(msgspec.json.encode(parts, order="deterministic")).hexdigest()[:32]
 
 
 def rows(table: pa.Table) -> list[dict[str, Any]]:

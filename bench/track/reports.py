@@ -12,7 +12,7 @@ from bench.store import pack, unpack
 from bench.track import database, entries
 from bench.track.backend import KEYS, Backend, Entry, Unavailable
 from bench.track.connect import connect
-from bench.track.uri import locate, redact
+from bench.tracking_uri import locate, redact
 
 if TYPE_CHECKING:
     from bench.publish import Published
@@ -36,13 +36,13 @@ def log(backend: Backend, key: str, folder: Path, published: Published) -> None:
     backend.remove(older)
 
 
-def fetch(uri: str, name: str) -> Results:
+def fetch(uri: str, name: str, experiment: str | None = None) -> Results:
     """The results that the study `name` last logged at `uri`."""
     place, shown = locate(uri), redact(uri)
     if isinstance(place, Path) and not database.exists(place):
         raise BadInput(f"There is no MLflow database at {place}.")
     try:
-        with connect(place, name, Path.cwd()) as backend:
+        with connect(place, experiment or name, Path.cwd()) as backend:
             if backend.find() is None:
                 raise BadInput(f"There is no study named {name} in MLflow at {shown}.")
             reports = [run for run in backend.logged("report") if run.finished and not run.deleted]

@@ -18,11 +18,12 @@ from tqdm import tqdm
 
 from bench.errors import BadInput, Failure
 from bench.store import Store
-from bench.track import database, entries, reports, view
+from bench.track import database, reports, view
 from bench.track.backend import Backend, Unavailable
 from bench.track.catch_up import CatchUp, recorded
 from bench.track.connect import connect
-from bench.track.uri import EMBEDDED, is_server, locate, redact
+from bench.tracking_uri import EMBEDDED, is_server, locate, redact
+from mlp import digest
 
 if TYPE_CHECKING:
     from bench.publish import Published
@@ -40,7 +41,8 @@ class Tracked:
 
 
 class Tracker:
-    def __init__(self, store: Store, uri: str | None) -> None:
+    def __init__(self, store: Store, uri: str | None, experiment: str | None = None) -> None:
+        self._experiment = experiment or store.name
         self._store, self._uri = store, uri
         self._place = store.runs_dir.absolute() / EMBEDDED if uri is None else locate(uri)
         self._tracked: set[str] = set()  # as last seen
@@ -51,7 +53,7 @@ class Tracker:
         """Refuse a deleted experiment. Writes nothing. Training need not wait for a server that is down."""
         if isinstance(self._place, Path) and not database.exists(self._place):
             return
-        with suppress(Unavailable), connect(self._place, self._store.name, self._store.runs_dir, timeout=5) as backend:
+        with suppress(Unavailable), connect(self._place, self._experiment, self._store.runs_dir, timeout=5) as backend:
             backend.find()
 
     @contextmanager
@@ -95,7 +97,7 @@ class Tracker:
     def _complete(self, published: Published) -> str:
         with self._opened(LOCK_SECONDS) as backend:
             # The report is logged last, so with this key it vouches for all the rest.
-            key = entries.digest(published.key, self._store.parts(), self._store.plans())
+            key = digest((published.key, self._store.parts(), self._store.plans()))[:32]
             if (experiment := backend.find()) and reports.is_logged(backend, key):
                 return experiment
             catch_up = self._survey(backend)
@@ -154,7 +156,7 @@ class Tracker:
         try:
             if isinstance(self._place, Path):
                 database.ensure(self._place)
-            with connect(self._place, self._store.name, self._store.runs_dir.absolute()) as backend:
+            with connect(self._place, self._experiment, self._store.runs_dir.absolute()) as backend:
                 yield backend
         finally:
             lock.release()

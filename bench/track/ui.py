@@ -13,7 +13,7 @@ from bench.track import database, view
 from bench.track.backend import Unavailable
 from bench.track.connect import connect
 from bench.track.telemetry import switch_off_telemetry
-from bench.track.uri import EMBEDDED, is_database, is_server, locate, redact, scrub, to_uri
+from bench.tracking_uri import EMBEDDED, is_database, is_server, locate, redact, scrub, to_uri
 
 HOST = "127.0.0.1"
 # MLflow's chat assistant is not served here, but on a first visit its panel would open and hide the table's columns.

@@ -3,6 +3,7 @@ defaults:
   - override /problem: sweden
 
 name: claims
+analysis: claims
 description: The paper's five claims, each tested at the default learning rate
 notes:
   - The paper's data could not be found, so the data here are a stand-in.

@@ -4,6 +4,7 @@ defaults:
 
 description: The paper's three methods, at common learning rates and equally tuned
 name: paper
+analysis: paper
 notes:
   - The paper's data could not be found, so the data here are a stand-in.
   - The paper's formulas are lost, so cosine_momentum is a reconstruction from its prose.

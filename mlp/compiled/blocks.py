@@ -9,7 +9,7 @@ from mlp.compiled.activations import LINEAR, activate, times_slope
 from mlp.compiled.compiler import Pointer, inline, shared
 from mlp.compiled.layout import BLOCK, LINE, Layer, Net, Rows, Score, layer_at
 from mlp.compiled.machine import is_null, prefetch
-from mlp.compiled.vectors import LANES, TALL, WIDE, Tile, add_sums, first, load, spread, store, total, zeros
+from mlp.compiled.vectors import LANES, TALL, WIDE, Tile, add_sums, first, if_less, load, spread, store, total, zeros
 
 CACHED_ROWS = 4096  # so few stay in cache, and need no prefetching
 AHEAD = 64  # rows
@@ -177,9 +177,9 @@ def evaluate(
                 squares += residual * residual
                 if ready:
                     scaled = residual * load(one, y + (outputs * LINE + at), 0, 0)
-                    weighted += scaled * scaled
+                    weighted += scaled * (scaled if rows.power == 2 else if_less(scaled, 0.0, -1.0, 1.0))
                 store(times_slope(activation, output, residual * (1 / count)), out + at, 0, 0)
         if not is_null(gradient):
             _backward(net, weights, block, here, gradient)
     score.error = total(squares) / (2 * count)
-    score.metric = math.sqrt(total(weighted))
+    score.metric = math.sqrt(total(weighted)) if rows.power == 2 else total(weighted)

@@ -14,7 +14,8 @@ import numba
 import numpy as np
 from numba import extending, types
 
-from mlp.identity import cache_dir, core_fingerprint, digest
+from mlp.hashing import digest
+from mlp.identity import cache_dir, core_fingerprint
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -148,7 +149,7 @@ def cached(function: Any, fingerprint: str) -> Iterator[bool]:
 
     Numba notices changes only in a function's own file, so the hash of all that it uses goes into its name.
     """
-    function.__qualname__ = f"{function.__name__}_{digest(fingerprint, CPU_FEATURES)}"
+    function.__qualname__ = f"{function.__name__}_{digest(fingerprint, CPU_FEATURES)[:20]}"
     folder = cache_dir() / "compiled" / core_fingerprint()
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)

@@ -51,6 +51,7 @@ class Rows(Struct):
     x: Pointer  # a row after a row
     y: Pointer
     blocks: Pointer  # the same as ready blocks: ones, inputs, targets, residual weights. May be null
+    power: int  # of the stop metric's norm
 
 
 @struct
@@ -104,7 +105,7 @@ class Workspace:
 class PackedRows:
     """Rows in both layouts, and the memory behind them. Threads can share it."""
 
-    def __init__(self, x: Array, y: Array, residual_weights: Array | None) -> None:
+    def __init__(self, x: Array, y: Array, residual_weights: Array | None, power: int = 2) -> None:
         count, lines = len(x), 1 + x.shape[1] + 2 * y.shape[1]
         self.measured = residual_weights is not None
         self._memory = memory = Memory(x.size + SLACK, y.size + SLACK, -(-count // BLOCK) * lines * LINE)
@@ -120,4 +121,4 @@ class PackedRows:
             into[:whole, :, :BLOCK] = part[: count - rest].reshape(whole, BLOCK, part.shape[1]).transpose(0, 2, 1)
             into[whole:, :, :rest] = part[count - rest :].T
             line += part.shape[1]
-        self.rows = Rows(count, *memory.addresses)
+        self.rows = Rows(count, *memory.addresses, power)

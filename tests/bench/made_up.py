@@ -22,7 +22,6 @@ from bench.records import (
     Reference,
     ReportSettings,
     Results,
-    Score,
     Stop,
     Tuning,
 )
@@ -51,8 +50,12 @@ PROBLEM = ProblemFacts(
     heldout_rows=14,
     split="last",
     classification=False,
-    mean=Reference(Score(0.6, 90.0, 60.0), Score(0.7, 105.0, 70.0)),
-    linear=Reference(Score(0.4, 60.0, 40.0), Score(0.5, 75.0, 50.0)),
+    mean=Reference(
+        {"rmse": 0.6, "rmspe": 90.0, "pooled_rmspe": 60.0}, {"rmse": 0.7, "rmspe": 105.0, "pooled_rmspe": 70.0}
+    ),
+    linear=Reference(
+        {"rmse": 0.4, "rmspe": 60.0, "pooled_rmspe": 40.0}, {"rmse": 0.5, "rmspe": 75.0, "pooled_rmspe": 50.0}
+    ),
 )
 
 

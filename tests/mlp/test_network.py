@@ -78,7 +78,7 @@ def test_more_rows_than_the_cache_holds(batch_size):
     result = mlp.train(net, x, y, mlp.Backprop(1e-9 * batch_size), weights=start, **options)
 
     assert_allclose((start - result.weights) / 5e-6, reference.gradient(net, start, x, y)[1], atol=1e-4)
-    assert result.error == pytest.approx(mlp.measures(reference.predict(net, result.weights, x), y)["pooled_rmspe"])
+    assert result.error == pytest.approx(mlp.measure(reference.predict(net, result.weights, x), y)["pooled_rmspe"])
 
 
 @pytest.mark.parametrize(("name", "exact"), [("tanh", np.tanh), ("logistic", expit)])
@@ -108,7 +108,7 @@ np.testing.assert_allclose(-step, reference.gradient(net, w, x[:1], y[:1])[1], a
 
 
 def test_measures():
-    found = mlp.measures(np.array([[110.0, 1], [190, 3]]), np.array([[100.0, 2], [200, 2]]))
+    found = mlp.measure(np.array([[110.0, 1], [190, 3]]), np.array([[100.0, 2], [200, 2]]))
 
     assert found["rmse"] == pytest.approx((202 / 4) ** 0.5)
     assert found["rmspe"] == pytest.approx(100 * ((0.01 + 0.0025 + 0.25 + 0.25) / 4) ** 0.5)
@@ -116,7 +116,7 @@ def test_measures():
 
 
 def test_a_zero_target_leaves_only_rmspe_undefined():
-    found = mlp.measures(np.array([[1.0], [-2]]), np.array([[0.0], [-2]]))
+    found = mlp.measure(np.array([[1.0], [-2]]), np.array([[0.0], [-2]]))
 
     assert np.isnan(found["rmspe"])
     assert found["pooled_rmspe"] == pytest.approx(50)

@@ -19,7 +19,7 @@ SCALE, OFFSET = np.array([3.0, 0.1]), np.array([10.0, -1.0])
 
 
 def measure(weights, metric="pooled_rmspe", x=X, y=Y):
-    return mlp.measures(reference.predict(NET, weights, x) * SCALE + OFFSET, y * SCALE + OFFSET)[metric]
+    return mlp.measure(reference.predict(NET, weights, x) * SCALE + OFFSET, y * SCALE + OFFSET)[metric]
 
 
 def train(algorithm=None, **options):

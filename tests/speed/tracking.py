@@ -11,7 +11,7 @@ from bench.track import database, entries
 from bench.track.catch_up import CatchUp
 from bench.track.connect import connect
 from bench.track.telemetry import switch_off_telemetry
-from bench.track.uri import to_uri
+from bench.tracking_uri import to_uri
 from tests.bench import made_up
 
 CONFIGURATIONS = 10

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.analyse import analyse
-from bench.records import ReportSettings, Score
+from bench.records import ReportSettings
 from tests.bench import made_up
 from tests.bench.made_up import PROBLEM, TUNING, Method
 
@@ -165,7 +165,9 @@ def test_a_winner_in_prediction_is_said_to_hold_for_those_rows_only():
 
 
 def test_beating_a_wild_linear_fit_is_not_praised_while_the_mean_predicts_better():
-    problem = replace(PROBLEM, linear=replace(PROBLEM.linear, heldout=Score(5.0, 750.0, 500.0)))
+    problem = replace(
+        PROBLEM, linear=replace(PROBLEM.linear, heldout={"rmse": 5.0, "rmspe": 750.0, "pooled_rmspe": 500.0})
+    )
     text, _ = said(made_up.results([replace(FAST, heldout=150)], problem=problem))
     assert "No network is shown to beat the mean" in text
     assert "better than a linear fit" not in text

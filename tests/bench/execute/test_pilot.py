@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from bench.execute.pilot import choose, rounded_up
 from bench.execute.task import Ending
 from bench.plan import compose
-from bench.records import Reference, Score, Stop
+from bench.records import Reference, Stop
 from bench.store import Store
 from tests.bench.execute.sweeping import run
 
@@ -20,7 +20,7 @@ AUTO = ["stop.target=auto", "stop.max_iterations=auto"]
 def arena():
     """The mean's error is 80, and a linear fit's 41.5."""
     arena = compose(AUTO).plan.arenas[0]
-    mean, linear = (Reference(Score(pooled_rmspe=error), Score()) for error in (80, 41.5))
+    mean, linear = (Reference({"pooled_rmspe": error}, {}) for error in (80, 41.5))
     return replace(arena, problem=replace(arena.problem, mean=mean, linear=linear))
 
 

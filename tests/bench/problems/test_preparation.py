@@ -41,10 +41,12 @@ def test_references_agree_with_scikit_learn(load):
     facts = load(rows(), split="last").facts
     x = np.column_stack([PRICE, CHANGE, np.array(REGION) == "north", np.array(REGION) == "south"])
     errors = LinearRegression().fit(x[:18], DEMAND[:18]).predict(x) - DEMAND
-    assert facts.linear.training.rmse == pytest.approx(np.sqrt(np.mean(errors[:18] ** 2)))
-    assert facts.linear.heldout.rmspe == pytest.approx(100 * np.sqrt(np.mean((errors / DEMAND)[24:] ** 2)))
+    assert facts.linear.training.get("rmse") == pytest.approx(np.sqrt(np.mean(errors[:18] ** 2)))
+    assert facts.linear.heldout.get("rmspe") == pytest.approx(100 * np.sqrt(np.mean((errors / DEMAND)[24:] ** 2)))
     misses = DEMAND[24:] - DEMAND[:18].mean()
-    assert facts.mean.heldout.pooled_rmspe == pytest.approx(100 * np.linalg.norm(misses) / np.linalg.norm(DEMAND[24:]))
+    assert facts.mean.heldout.get("pooled_rmspe") == pytest.approx(
+        100 * np.linalg.norm(misses) / np.linalg.norm(DEMAND[24:])
+    )
 
 
 @pytest.mark.parametrize(
@@ -119,12 +121,14 @@ def test_a_zero_target(load):
     table = changed(rows(), 5, "demand", "0")
     problem = load(table, split="last")
     score = problem.score(problem.training, problem.training.y + 1)
-    assert (score.rmspe, score.rmse) == (None, pytest.approx(problem.y_scale[0]))
-    assert problem.facts.mean.heldout.rmspe is not None
+    assert (score.get("rmspe"), score["rmse"]) == (None, pytest.approx(problem.y_scale[0]))
+    assert problem.facts.mean.heldout.get("rmspe") is not None
     assert said(problem).count("line 5") == 1
     with pytest.raises(BadInput, match="0 on line 5"):
         load(table, split="last", metric="rmspe")
-    assert load(changed(rows(), 31, "demand", "0"), split="last", metric="rmspe").facts.mean.heldout.rmspe is None
+    assert (
+        load(changed(rows(), 31, "demand", "0"), split="last", metric="rmspe").facts.mean.heldout.get("rmspe") is None
+    )
 
 
 def test_several_targets(load):
@@ -140,13 +144,13 @@ def test_classes(load):
     assert problem.heldout.y.sum(axis=0).tolist() == [2, 2, 2]
     outputs = problem.heldout.y.copy()
     outputs[0] = 1 - outputs[0]
-    assert problem.score(problem.heldout, outputs).accuracy == 5 / 6
-    assert problem.score(problem.heldout, outputs * np.nan).accuracy is None
+    assert problem.score(problem.heldout, outputs).get("accuracy") == 5 / 6
+    assert problem.score(problem.heldout, outputs * np.nan).get("accuracy") is None
 
 
 def test_a_class_that_was_never_trained_on_counts_as_wrong(load):
     problem = load(changed(rows(), 31, "region", "west"), target="region", split="last")
-    assert problem.score(problem.heldout, problem.heldout.y).accuracy == 5 / 6
+    assert problem.score(problem.heldout, problem.heldout.y).get("accuracy") == 5 / 6
 
 
 def test_numbers_as_classes(load):

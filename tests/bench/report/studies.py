@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bench.records import Reference, Score
+from bench.records import Reference
 from tests.bench.made_up import PROBLEM, TUNING, Method, paper, results
 
 NAMES = (
@@ -17,7 +17,10 @@ _CLASSES = replace(
     PROBLEM,
     classification=True,
     validation_rows=10,
-    linear=Reference(Score(0.0, None, 0.0, 1.0), Score(0.0, None, 0.0, 1.0)),
+    linear=Reference(
+        {"rmse": 0.0, "rmspe": None, "pooled_rmspe": 0.0, "accuracy": 1.0},
+        {"rmse": 0.0, "rmspe": None, "pooled_rmspe": 0.0, "accuracy": 1.0},
+    ),
 )
 
 

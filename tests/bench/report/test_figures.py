@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 import mlp
 from bench.analyse import analyse
 from bench.errors import BadInput
-from bench.records import Reference, Score
+from bench.records import Reference
 from bench.report import figures, save
 from bench.report.axes import log_axis, span
 from bench.report.gallery import charts
@@ -189,7 +189,7 @@ def test_a_trial_that_was_cut_short_does_not_look_like_a_good_one():
 
 
 def test_an_exact_linear_fit_does_not_squeeze_the_networks_errors():
-    exact = Score(1e-16, 1e-14, 1e-14)
+    exact = {"rmse": 1e-16, "rmspe": 1e-14, "pooled_rmspe": 1e-14}
     results = made_up.results(2, restarts=6, problem=replace(made_up.PROBLEM, linear=Reference(exact, exact)))
     chart = charts(analysed(results))["prediction"]
     assert chart.draw().axes[0].get_xlim()[0] > 1

@@ -33,7 +33,7 @@ def test_its_weights_data_and_rule_still_give_its_errors(store):
     stored = find_run(store.runs_dir, store.plan().arenas[0].configurations[1].runs[0])
     problem = stored.problem
     outputs = stored.arena.network.predict(stored.row["weights"], problem.heldout.x)
-    assert problem.score(problem.heldout, outputs).rmse == pytest.approx(stored.row["heldout_rmse"])
+    assert problem.score(problem.heldout, outputs)["rmse"] == pytest.approx(stored.row["heldout_rmse"])
     assert stored.source.name == "my_rule.py"
     # Only the first steps: another processor rounds differently, and that grows.
     np.testing.assert_allclose(retrain(stored).curve[:5, 1], stored.row["curve_errors"][:5], rtol=1e-6)

@@ -12,7 +12,7 @@ from mlflow.entities import ViewType
 from bench.publish import publish
 from bench.store import Store
 from bench.track import Tracker
-from bench.track.uri import to_uri
+from bench.tracking_uri import to_uri
 from tests.bench import made_up
 
 

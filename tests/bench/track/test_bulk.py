@@ -12,7 +12,7 @@ from bench.track import bulk, database
 from bench.track.backend import Entry
 from bench.track.client import Client
 from bench.track.connect import connect
-from bench.track.uri import to_uri
+from bench.tracking_uri import to_uri
 from tests.bench import made_up
 from tests.bench.track.studies import assert_complete, client_of, runs_of, store_of, track
 

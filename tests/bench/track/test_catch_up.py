@@ -19,7 +19,7 @@ from filelock import FileLock
 from bench.errors import BadInput
 from bench.store import Store
 from bench.track import Tracker, bulk, database, fetch, tracker
-from bench.track.uri import to_uri
+from bench.tracking_uri import to_uri
 from tests.bench import made_up
 from tests.bench.made_up import Method
 from tests.bench.track.studies import assert_complete, client_of, published, rows_of, runs_of, store_of, track, until

@@ -9,7 +9,7 @@ import pytest
 
 from bench.errors import BadInput
 from bench.track import fetch
-from bench.track.uri import to_uri
+from bench.tracking_uri import to_uri
 from tests.bench import made_up
 from tests.bench.made_up import Method
 from tests.bench.track.studies import assert_complete, client_of, rows_of, runs_of, store_of, track

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.errors import BadInput
-from bench.track.uri import locate, redact, scrub, to_uri
+from bench.tracking_uri import locate, redact, scrub, to_uri
 
 
 @pytest.mark.parametrize(
