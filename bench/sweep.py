@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 import mlp
 from bench.execute import pilot, stages
+from bench.execute.checking import check_rules
 from bench.execute.compiling import compile_all
 from bench.execute.identity import id_of, identified
 from bench.execute.machine import versions
@@ -44,9 +45,14 @@ def sweep(request: Request) -> Outcome:
     workload = _workload(request, store)
     if request.plan.report.target is not None and not any(arena.stop.auto for arena in request.plan.arenas):
         _require_kept_target(replace(request.plan, arenas=identified(request.plan.arenas, workload.fingerprints)))
-    compile_once = functools.cache(lambda: compile_all(workload, request.parallel.n_jobs))
+
+    @functools.cache
+    def compile_once() -> None:
+        compile_all(workload, request.parallel.n_jobs)
+        check_rules(request.plan, request.algorithms)
+
     if not store.exists() and any(workload.sources.values()):
-        compile_once()  # so that a user's rule that does not compile leaves no study behind
+        compile_once()  # so that a user's rule that is refused leaves no study behind
 
     with _told_how_to_go_on(), store.locked():
         with tracker.following(), contextlib.ExitStack() as pools:

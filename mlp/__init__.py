@@ -3,7 +3,7 @@
 Importing this package does not load Numba. The first call that computes does.
 """
 
-from mlp.algorithm import Algorithm, Hyperparameter, RuleError, Source, Training, hyperparameter, linear, log, log1m
+from mlp.algorithm import Algorithm, Hyperparameter, Training, hyperparameter, linear, log, log1m
 from mlp.algorithms import ALGORITHMS
 from mlp.algorithms.adam import Adam
 from mlp.algorithms.backprop import Backprop
@@ -19,16 +19,18 @@ from mlp.algorithms.rprop import Rprop
 from mlp.algorithms.scaled_conjugate_gradient import ScaledConjugateGradient
 from mlp.algorithms.silva_almeida import SilvaAlmeida
 from mlp.arithmetic import cosine, dot, one_blas_thread
+from mlp.errors import RuleError
 from mlp.hashing import digest
 from mlp.identity import cache_dir, fingerprint
 from mlp.initialisers import INITIALISERS, initial_weights
 from mlp.interrupt import Interrupt, Interrupted
-from mlp.loading import TEMPLATE, load_algorithm
+from mlp.loading import TEMPLATE, load_algorithm, load_file
 from mlp.measures import MEASURES, METRICS, Measure, measure
 from mlp.names import ACTIVATIONS, MODES, STATUSES, Activation, Array, Mode, Status
 from mlp.network import Network
 from mlp.result import Result
-from mlp.training import Trainer, compile_algorithm, train
+from mlp.source import Source
+from mlp.training import Trainer, check_algorithm, compile_algorithm, train
 
 __all__ = [
     "ACTIVATIONS", "ALGORITHMS", "INITIALISERS", "MEASURES", "METRICS", "MODES", "STATUSES", "TEMPLATE",
@@ -36,6 +38,6 @@ __all__ = [
     "Hyperparameter", "Interrupt", "Interrupted", "Lbfgs", "LevenbergMarquardt", "Measure", "Mode", "Momentum",
     "Nesterov", "Network", "Quickprop", "Result", "Rprop", "RuleError", "ScaledConjugateGradient", "SilvaAlmeida",
     "Source", "Status", "Trainer", "Training",
-    "cache_dir", "compile_algorithm", "cosine", "digest", "dot", "fingerprint", "hyperparameter", "initial_weights",
-    "linear", "load_algorithm", "log", "log1m", "measure", "one_blas_thread", "train",
+    "cache_dir", "check_algorithm", "compile_algorithm", "cosine", "digest", "dot", "fingerprint", "hyperparameter",
+    "initial_weights", "linear", "load_algorithm", "load_file", "log", "log1m", "measure", "one_blas_thread", "train",
 ]  # fmt: skip

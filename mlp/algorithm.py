@@ -12,13 +12,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
 
 from mlp.names import MODES, Array, Mode
+from mlp.source import Source
 
 if TYPE_CHECKING:
     from mlp.network import Network
-
-
-class RuleError(Exception):
-    """An algorithm cannot be loaded or compiled, or raised an exception. The message names its file and line."""
 
 
 class Training(Protocol):
@@ -139,24 +136,6 @@ def hyperparameter(
         raise TypeError("tune must be mlp.log(low, high), mlp.linear(low, high) or mlp.log1m(low, high)")
     limits = {"tune": tune, "tune_incremental": tune_incremental, "above": above, "at_least": at_least, "below": below}
     return dataclasses.field(default=default, metadata=limits)
-
-
-@dataclass(frozen=True)
-class Source:
-    """A user's algorithm as text, which is what gets stored and sent to workers."""
-
-    name: str  # the file's name
-    text: str
-
-    @classmethod
-    def read(cls, path: str | Path) -> Source:
-        import tokenize
-
-        try:
-            with tokenize.open(path) as file:
-                return cls(Path(path).name, file.read())
-        except (OSError, SyntaxError, UnicodeDecodeError) as error:
-            raise RuleError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 The bodies here serve uncompiled rules, and say what each step means. `mlp.compiled.arithmetic` has the fast forms.
 """
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,9 @@ from typing import Any
 import numpy as np
 
 from mlp.names import Array
+
+# On macOS, NumPy and SciPy use Accelerate, which threadpoolctl cannot limit. It reads this at its first call.
+os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
 
 
 def dot(a: Array, b: Array) -> float:

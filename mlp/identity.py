@@ -8,6 +8,7 @@ from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
 import numpy as np
 
 from mlp.algorithm import Algorithm
+from mlp.errors import PRIVATE
 from mlp.hashing import digest
 from mlp.reach import code_within, own_file, reach
 
@@ -25,7 +26,7 @@ def core_fingerprint() -> str:
     from importlib.metadata import version
 
     package = Path(__file__).parent
-    files = sorted([*package.glob("*.py"), *package.glob("compiled/*.py")])
+    files = sorted(set(package.rglob("*.py")) - set(package.glob("algorithms/*.py")))
     return digest([file.read_bytes() for file in files], [version(name) for name in ("numba", "numpy", "scipy")])[:20]
 
 
@@ -38,10 +39,12 @@ def fingerprint(rule: type[Algorithm]) -> str:
         return _known[rule]
     fields = [(each.name, each.kind.__name__) for each in rule.hyperparameters()]
     functions = [
-        (list(map(_describe, code_within(function.__code__))), _describe(function.__defaults__), _describe(values))
+        _describe([*code_within(function.__code__), function.__defaults__, function.__kwdefaults__, values])
         for function, values in reach(rule).items()
     ]
-    found = digest(core_fingerprint(), rule.source, fields, repr(functions))[:20]
+    source = rule.source
+    texts = source and (source.name, source.text, [(each.name, each.text) for each in source.modules])
+    found = digest(core_fingerprint(), texts, source and source.libraries(), fields, repr(functions))[:20]
     # In a script or a notebook, what a rule reads can change between two runs.
     if rule.source is not None or rule.__module__.startswith("mlp."):
         _known[rule] = found
@@ -61,8 +64,9 @@ def _describe(value: object) -> object:
         return sorted(map(repr, value))
     if isinstance(value, np.ndarray | np.generic):
         return value.dtype.str, value.shape, value.tobytes()
-    if isinstance(value, type | ModuleType) and (file := own_file(value)) and Path(file).is_file():
-        return Path(file).read_bytes()
-    if isinstance(value, FunctionType | ModuleType | np.ufunc | BuiltinFunctionType):
-        return value.__name__
+    if isinstance(value, FunctionType | type | ModuleType | np.ufunc | BuiltinFunctionType):
+        if (name := value.__name__).startswith(PRIVATE) or str(getattr(value, "__module__", "")).startswith(PRIVATE):
+            return name.partition(".")[2]  # its text is in the rule's source
+        file = own_file(value) if isinstance(value, type | ModuleType) else None
+        return Path(file).read_bytes() if file and Path(file).is_file() else name
     return value if isinstance(value, int | float | complex | str | bytes) else None

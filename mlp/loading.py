@@ -1,15 +1,15 @@
 """A user's algorithm, from the text of one Python file."""
 
 import dataclasses
-import linecache
 import sys
-import traceback
 from functools import cache
-from types import ModuleType
+from pathlib import Path
 
-from mlp.algorithm import Algorithm, RuleError, Source
-from mlp.hashing import digest
+from mlp.algorithm import Algorithm
+from mlp.errors import RuleError
+from mlp.importing import execute
 from mlp.names import MODES
+from mlp.source import Source
 
 TEMPLATE = '''\
 from dataclasses import dataclass
@@ -34,21 +34,18 @@ class MyRule(mlp.Algorithm):
 '''
 
 
+def load_file(path: str | Path) -> type[Algorithm]:
+    """The algorithm in a user's file, as it and its helpers are on disk now."""
+    search_path = list(sys.path)
+    rule = load_algorithm(Source.read(path))
+    # A file that adds to sys.path may import helpers from there.
+    return rule if sys.path == search_path else load_algorithm(Source.read(path))
+
+
 @cache
 def load_algorithm(source: Source) -> type[Algorithm]:
     """Run a user's file and return the one algorithm that it defines."""
-    module = ModuleType(f"mlp_rule_{digest(source)[:20]}")
-    # Two versions of a file may be loaded at once, so each gets a name of its own to look its lines up by.
-    module.__file__ = filename = f"{module.__name__}/{source.name}"
-    linecache.cache[filename] = (len(source.text), None, source.text.splitlines(keepends=True), filename)
-    sys.modules[module.__name__] = module
-    try:
-        exec(compile(source.text, filename, "exec", dont_inherit=True), vars(module))
-    except SyntaxError as error:
-        raise RuleError(f"{place(filename, error.lineno)}\nSyntaxError: {error.msg}") from None
-    except (Exception, SystemExit) as error:
-        raise explain(error, filename) from error
-
+    module = execute(source)
     classes = {each for each in vars(module).values() if isinstance(each, type) and each.__module__ == module.__name__}
     rules = [each for each in classes if issubclass(each, Algorithm)]
     if len(rules) != 1:
@@ -83,15 +80,3 @@ def _check(rule: type[Algorithm]) -> None:
         for search in filter(None, (each.tune, each.tune_incremental)):
             each.check(search.low)
             each.check(search.high)
-
-
-def place(filename: str, line: int | None) -> str:
-    """A rule's file and line, with the line's text."""
-    name = filename.rpartition("/")[2]
-    return f"{name}, line {line}: {linecache.getline(filename, line).strip()}" if line else name
-
-
-def explain(error: BaseException, filename: str) -> RuleError:
-    """An exception raised under a rule's code, pointing at the innermost line of that file."""
-    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == filename]
-    return RuleError(f"{place(filename, lines[-1] if lines else None)}\n{type(error).__name__}: {error}")

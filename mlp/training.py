@@ -8,12 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mlp.algorithm import Algorithm
+from mlp.algorithms import ALGORITHMS
+from mlp.identity import fingerprint
 from mlp.initialisers import initial_weights
 from mlp.interrupt import Interrupt, interruptibly
 from mlp.measures import MEASURES, METRICS
 from mlp.names import MODES, Array, Mode, require
 from mlp.network import Network
 from mlp.result import Result
+
+_checked: set[tuple[str, Network, Mode]] = set()
 
 
 class Trainer:
@@ -93,9 +97,9 @@ class Trainer:
         ladder = np.array(levels, dtype=np.float64)
         if not (ladder[1:] < ladder[:-1]).all():
             raise ValueError("levels must fall from first to last")
-        rows_per_step = {"batch": 0, "incremental": 1}.get(mode)
-        if rows_per_step is None:
-            rows_per_step = _count("batch_size", 32 if batch_size is None else batch_size, at_least=1)
+        if algorithm.compiled and (shape := (fingerprint(type(algorithm)), self.network, mode)) not in _checked:
+            check_algorithm(algorithm, self.network, self._training.rows.count, mode, batch_size)
+            _checked.add(shape)
 
         job = Job(
             network=self.network,
@@ -103,7 +107,7 @@ class Trainer:
             validation=self._validation,
             algorithm=algorithm,
             start=initial_weights(self.network, init, seed) if weights is None else self.network.as_weights(weights),
-            batch_size=rows_per_step,
+            batch_size=_rows_per_step(mode, batch_size),
             shuffle=shuffle,
             seed=_whole_number(seed),
             target=-math.inf if target is None else target,
@@ -141,10 +145,27 @@ def train(
 
 def compile_algorithm(rule: type[Algorithm]) -> None:
     """Compile a rule and the loop now, or load them from the cache, instead of at their first use."""
-    from mlp.compiled.driver import warmed
+    from mlp.compiled.rules import compile_rule
 
     if rule.compiled:
-        warmed(rule)
+        compile_rule(rule)
+
+
+def check_algorithm(algorithm: Algorithm, network: Network, rows: int, mode: Mode, batch_size: int | None) -> None:
+    """Raise RuleError if a user's rule never ends, or if compiling changes what it does. A pass is cached."""
+    from mlp.checking.comparison import check
+    from mlp.checking.recording import Case
+
+    if type(algorithm) not in ALGORITHMS.values():
+        steps = min(max(200_000 // network.size, 5), 200) if algorithm.compiled else 3
+        check(Case(algorithm, network, min(rows, 1000), _rows_per_step(mode, batch_size), steps))
+
+
+def _rows_per_step(mode: Mode, batch_size: int | None) -> int:
+    """0 stands for all."""
+    if mode == "minibatch":
+        return _count("batch_size", 32 if batch_size is None else batch_size, at_least=1)
+    return int(mode == "incremental")
 
 
 def _count(name: str, value: float, at_least: int) -> int:

@@ -41,7 +41,7 @@ def insistent_ctrl_c() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def deaf_children() -> Iterator[None]:
+def sigint_blocked() -> Iterator[None]:
     """Ctrl-C reaches the whole process group, but not the processes that this thread starts in the block."""
     resource_tracker.ensure_running()  # or the first child would start it, which lifts the mask
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])

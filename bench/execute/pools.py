@@ -19,7 +19,7 @@ from joblib.externals.loky import get_reusable_executor
 import mlp
 from bench.errors import Failure
 from bench.execute.cores import Train, kept_apart
-from bench.execute.interrupts import deaf_children
+from bench.execute.interrupts import sigint_blocked
 from bench.execute.worker import Worker, Workload, install, train_installed
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ def processes(jobs: int, workload: Workload | None = None) -> Iterator[joblib.Pa
     start = {"initializer": _start_process, "initargs": (workload, os.getpid())}
     with joblib.Parallel(jobs, backend="loky", max_nbytes=None, **start, **STREAMING) as parallel:
         try:
-            with deaf_children():
+            with sigint_blocked():
                 get_reusable_executor(reuse=True).submit(int)  # the first task starts them all
             yield parallel
         finally:

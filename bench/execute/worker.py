@@ -206,12 +206,12 @@ def retrain(stored: StoredRun, **train_options: Any) -> mlp.Result:
 
 # In a worker's own process. joblib can only call functions there, so what was sent once has to wait in the module.
 _installed: dict[str, Worker] = {}
-_for_good = contextlib.ExitStack()
+_blas_limits = contextlib.ExitStack()
 
 
 def install(workload: Workload) -> None:
     # Never undone: another sweep may be sharing this worker.
-    _for_good.enter_context(mlp.one_blas_thread())
+    _blas_limits.enter_context(mlp.one_blas_thread())
     uninstall(workload.key)
     _installed[workload.key] = Worker(workload)
 

@@ -61,6 +61,6 @@ def _load(name: str) -> Rule:
     path = typed_path(name)
     _require_free_name(path)
     try:
-        return mlp.load_algorithm(mlp.Source.read(path))
+        return mlp.load_file(path)
     except mlp.RuleError as error:
         raise BadInput(str(error)) from None

@@ -5,6 +5,6 @@
   `derived` is predictions and the Jacobian.
 - A run: `state` and `loop`, which owns stopping, timing and counting.
 - A rule: `handle` is its `t`, `arithmetic` its vector steps, and `rules` compiles it, with the help of `borrowing`,
-  `semantics` and `advice`.
+  `rewriting`, `list_pop`, `generators` and `advice`.
 - The ways in from Python: `driver` and `calls`.
 """

@@ -4,7 +4,7 @@ import dis
 import re
 from types import FunctionType
 
-from mlp.loading import place
+from mlp.errors import place
 from mlp.reach import code_within
 
 _GENERAL = "Use only numbers, NumPy arrays, loops and plain functions"

@@ -27,15 +27,14 @@ def _fortran(_: Any, name: Any, arguments: Any) -> Any:
         references = []
         for kind, value in zip(arguments, cgutils.unpack_tuple(builder, values[1]), strict=True):
             if not isinstance(kind, types.CPointer):
-                # On these little-endian machines the first byte of an int is also a char.
-                number = builder.trunc(value, ir.IntType(32)) if isinstance(kind, types.Integer) else value
-                value = cgutils.alloca_once_value(builder, number)
+                # These machines are little-endian, so one 64-bit integer serves as a char and as either size of int.
+                value = cgutils.alloca_once_value(builder, value)
             references.append(value)
         routine = ir.FunctionType(ir.VoidType(), [each.type for each in references])
         builder.call(cgutils.get_or_insert_function(builder.module, routine, _PREFIX + name.literal_value), references)
         return builder.load(references[-1])
 
-    return types.int32(name, arguments), code
+    return types.int64(name, arguments), code
 
 
 @inline

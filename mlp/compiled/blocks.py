@@ -52,17 +52,17 @@ def _weigh(z: Tile, unit: int, vector: int, weights: Pointer, fan_in: int, below
 
 
 @inline
-def _blame(
-    blame: Tile, k: int, vector: int, weights: Pointer, fan_in: int, units: int, deltas: Pointer, below: Pointer, f: int
+def _propagate(
+    delta: Tile, k: int, vector: int, weights: Pointer, fan_in: int, units: int, deltas: Pointer, below: Pointer, f: int
 ) -> None:
     """below[k, row] ← f′(below[k, row]) · Σ_unit weights[unit, k] · deltas[unit, row]"""
     row = vector * LANES
     for unit in range(units):
-        blame += spread(blame, weights + (unit * fan_in + k), 1, 0) * load(
-            blame, deltas + (unit * LINE + row), 0, LANES
+        delta += spread(delta, weights + (unit * fan_in + k), 1, 0) * load(
+            delta, deltas + (unit * LINE + row), 0, LANES
         )
     place = below + (k * LINE + row)
-    store(times_slope(f, load(blame, place, LINE, LANES), blame), place, LINE, LANES)
+    store(times_slope(f, load(delta, place, LINE, LANES), delta), place, LINE, LANES)
 
 
 @inline
@@ -102,7 +102,7 @@ def pass_down(layer: Layer, below: Layer, weights: Pointer, count: int) -> None:
     """From a layer's deltas, turn the outputs of the layer below into its deltas."""
     past_bias = weights + (layer.offset + 1)
     arguments = (past_bias, 1 + layer.inputs, layer.units, layer.block + LINE, below.block + LINE, below.activation)
-    _cover(_blame, layer.inputs, _vectors(count), arguments)
+    _cover(_propagate, layer.inputs, _vectors(count), arguments)
 
 
 @shared

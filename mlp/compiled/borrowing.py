@@ -8,13 +8,14 @@ from types import FunctionType
 import numpy as np
 
 from mlp import arithmetic
+from mlp.errors import PRIVATE
 
 _PURE = (arithmetic.dot, arithmetic.cosine, arithmetic.add, arithmetic.copy, np.dot, np.linalg.norm)
 
 
 def can_borrow(function: FunctionType) -> bool:
     """Whether a function never replaces `t.weights`, and only computes with `t.gradient` without keeping it."""
-    if not function.__module__.startswith(("mlp.algorithms.", "mlp_rule_")):
+    if not function.__module__.startswith(("mlp.algorithms.", PRIVATE)):
         return False  # its file may have changed since it was imported
     try:
         tree = ast.parse(textwrap.dedent(inspect.getsource(function)))

@@ -7,6 +7,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import llvmlite.binding as llvm
@@ -143,19 +144,38 @@ def shared(function: F) -> F:
 _cache_lock = threading.RLock()
 
 
-@contextmanager
-def cached(function: Any, fingerprint: str) -> Iterator[bool]:
-    """Point Numba's disk cache at ours while `function` is decorated, and say whether it can be written.
-
-    Numba notices changes only in a function's own file, so the hash of all that it uses goes into its name.
-    """
-    function.__qualname__ = f"{function.__name__}_{digest(fingerprint, CPU_FEATURES)[:20]}"
-    folder = cache_dir() / "compiled" / core_fingerprint()
+def compiled_dir() -> Path:
+    folder: Path = cache_dir() / "compiled" / core_fingerprint()
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@contextmanager
+def cached(function: Any, fingerprint: str) -> Iterator[bool]:
+    """Point Numba's disk cache at ours while `function` is compiled, and say whether it can be used.
+
+    Numba notices changes only in a function's own file, so the hash of all that it uses goes into its name.
+    Nor does it notice damage, so a file beside its own is named by their checksum.
+    """
+    function.__qualname__ = f"{function.__name__}_{digest(fingerprint, CPU_FEATURES)[:20]}"
+    folder: Path = compiled_dir() / function.__qualname__
+
+    def checksum_file() -> Path:
+        return folder / digest(*(path.read_bytes() for path in sorted(folder.glob("*/*.nb[ci]"))))
+
+    usable = False
+    with suppress(OSError):
+        folder.mkdir(exist_ok=True)
+        if not checksum_file().exists():
+            for path in folder.glob("*/*.nb[ci]"):
+                path.unlink(missing_ok=True)
+        usable = os.access(folder, os.W_OK)
     with _cache_lock:
         before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:
-            yield os.access(folder, os.W_OK)
+            yield usable
         finally:
             numba.config.CACHE_DIR = before
+    with suppress(OSError):
+        checksum_file().touch()

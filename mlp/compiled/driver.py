@@ -5,7 +5,7 @@ import dataclasses
 import math
 import random
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
@@ -15,14 +15,13 @@ from mlp.algorithm import Algorithm
 from mlp.arithmetic import one_blas_thread
 from mlp.compiled import loop
 from mlp.compiled.handle import Abandoned, Handle, note_key
-from mlp.compiled.layout import Memory, PackedRows, Rows, Workspace
-from mlp.compiled.machine import FLUSH_SUBNORMALS, treat_subnormals
+from mlp.compiled.layout import Memory, PackedRows, Rows, Workspace, address_of
+from mlp.compiled.machine import flushing_subnormals
 from mlp.compiled.row import overrun
 from mlp.compiled.rules import Entry, as_record, compile_rule
 from mlp.compiled.state import CURVE_POINTS, INTERRUPTED, MOST_NOTES, TRACE_COLUMNS, TRACED, Run
-from mlp.identity import fingerprint
-from mlp.interrupt import Interrupt, Interrupted, interruptibly
-from mlp.loading import explain
+from mlp.errors import RuleError, explain
+from mlp.interrupt import Interrupt, Interrupted
 from mlp.names import STATUSES, Array
 from mlp.network import Network
 from mlp.reach import code_within, reach
@@ -45,10 +44,10 @@ class Job:
     interrupt: Interrupt
 
 
-class _Buffers:
+class Buffers:
     """A job's `Run`, and the memory behind it."""
 
-    def __init__(self, job: Job, trace_lines: int = 0) -> None:
+    def __init__(self, job: Job, trace_lines: int = 0, recorded_steps: int = 0, lead: Array | None = None) -> None:
         self.job, self._workspace = job, Workspace(job.network)
         size, rows = len(job.start), job.training.rows.count
         lengths = dict.fromkeys(("weights", "gradient", "trial", "trial_gradient"), size + overrun(job.network))
@@ -60,13 +59,15 @@ class _Buffers:
             "curve": 2 * CURVE_POINTS,
             "trace": trace_lines * TRACE_COLUMNS,
             "note_keys": MOST_NOTES,
+            "recording": recorded_steps * size,
         }
         memory = Memory(*lengths.values())
         self.arrays = arrays = dict(zip(lengths, memory.arrays, strict=True))
         arrays["weights"][:size] = arrays["best"][:] = job.start
         arrays["order"][:] = np.arange(len(arrays["order"]))
         arrays["levels"][:-1], arrays["levels"][-1] = job.levels if job.training.measured else -math.inf, -math.inf
-        arrays["trace"][:] = math.nan
+        arrays["trace"][:] = arrays["recording"][:] = math.nan
+        self.recorded, self._lead = arrays["recording"].reshape(-1, size), lead
         self.run = Run(
             net=self._workspace.net,
             training=job.training.rows,
@@ -78,6 +79,8 @@ class _Buffers:
             max_iterations=job.max_iterations,
             interrupt=ctypes.addressof(job.interrupt.flag),
             trace_lines=trace_lines,
+            recorded_steps=recorded_steps,
+            lead=None if lead is None else address_of(lead),
             **dict(zip(lengths, memory.addresses, strict=True)),
         )
 
@@ -114,31 +117,38 @@ class _Buffers:
 
 
 def drive(job: Job, traced_iterations: int | None = None) -> Result:
-    buffers = _Buffers(job, 0 if traced_iterations is None else traced_iterations + 1)
+    buffers = Buffers(job, 0 if traced_iterations is None else traced_iterations + 1)
     rule = type(job.algorithm)
     with one_blas_thread():
-        if not rule.compiled:
-            return _interpret(buffers)
-        entry = warmed(rule)
         try:
-            _enter(entry, buffers)
-        except Interrupted:
+            if not rule.compiled:
+                return buffers.result(interpret(buffers, rule.run))
+            entry = compile_rule(rule)
+            if entry not in _warm:  # so that no timed run pays for its first calls into BLAS
+                _warm.add(entry)
+                with suppress(Exception):
+                    enter(entry, Buffers(dataclasses.replace(job, max_iterations=min(job.max_iterations, 1))))
+            try:
+                enter(entry, buffers)
+            except Interrupted:
+                raise
+            except Exception:
+                # Compiled code keeps no traceback. The same run in Python finds the line.
+                interpret(Buffers(dataclasses.replace(job, max_iterations=buffers.run.iterations + 1)), rule.run)
+                raise
+        except (Interrupted, RuleError):
             raise
         except Exception as error:
-            # Compiled code keeps no traceback. The same run in Python finds the line.
-            _interpret(_Buffers(dataclasses.replace(job, max_iterations=buffers.run.iterations + 1)))
-            raise explain(error, rule.run.__code__.co_filename) from None
+            raise explain(error, rule.run.__code__.co_filename) from error
     return buffers.result({} if traced_iterations is None else _note_names(rule))
 
 
-def _enter(entry: Entry, buffers: _Buffers) -> None:
-    hyperparameters = as_record(buffers.job.algorithm)
-    before = treat_subnormals(FLUSH_SUBNORMALS)
-    try:
-        with suppress(Abandoned):
-            entry(hyperparameters, ctypes.addressof(buffers.run))
-    finally:
-        treat_subnormals(before)
+_warm: set[Entry] = set()
+
+
+def enter(entry: Entry, buffers: Buffers) -> None:
+    with flushing_subnormals(), suppress(Abandoned):
+        entry(as_record(buffers.job.algorithm), ctypes.addressof(buffers.run))
 
 
 _generators = threading.RLock()
@@ -158,39 +168,15 @@ def _seeded(seed: int) -> Iterator[None]:
             random.setstate(python_state)
 
 
-def _interpret(buffers: _Buffers) -> Result:
-    algorithm = buffers.job.algorithm
+def interpret(buffers: Buffers, run: Callable[..., None]) -> dict[float, str]:
+    """Train as plain Python, and return the names of the rule's notes."""
     t = Handle(buffers.run)
-    try:
-        with _seeded(buffers.job.seed % 2**32), np.errstate(all="ignore"), suppress(Abandoned):
-            loop.begin(buffers.run)
-            algorithm.run(t)
-            t.hand_over()
-    except Interrupted:
-        raise
-    except Exception as error:
-        raise explain(error, type(algorithm).run.__code__.co_filename) from error
+    with _seeded(buffers.job.seed % 2**32), np.errstate(all="ignore"), suppress(Abandoned):
+        loop.begin(buffers.run)
+        run(buffers.job.algorithm, t)
+        t.hand_over()
     loop.finish(buffers.run)
-    return buffers.result(t.names)
-
-
-_entries: dict[str, Entry] = {}
-_compiling = threading.Lock()
-
-
-def warmed(rule: type[Algorithm]) -> Entry:
-    """A compiled rule that has taken a few steps, so that no timed run pays for its first calls into BLAS."""
-    key = fingerprint(rule)
-    with _compiling:
-        if key not in _entries:
-            entry, network, numbers = compile_rule(rule), Network((2, 2, 1)), np.sin(np.arange(1.0, 37.0))
-            rows = PackedRows(numbers[:24].reshape(12, 2), numbers[24:].reshape(12, 1), None)
-            start = numbers[: network.size]
-            job = Job(network, rows, None, rule(), start, 0, False, 0, -1.0, 3, numbers[:0], Interrupt())
-            with suppress(Exception), one_blas_thread():  # a fault is reported by the real run that meets it
-                interruptibly(lambda: _enter(entry, _Buffers(job)), job.interrupt)
-            _entries[key] = entry
-        return _entries[key]
+    return t.names
 
 
 def _note_names(rule: type[Algorithm]) -> dict[float, str]:

@@ -22,7 +22,7 @@ from mlp import arithmetic
 from mlp.compiled import loop
 from mlp.compiled.compiler import INLINE, Pointer, always, implements, inline, intrinsic, type_of_pointer
 from mlp.compiled.layout import address_of
-from mlp.compiled.machine import address, landmark
+from mlp.compiled.machine import address, loop_barrier
 from mlp.compiled.state import Run, run_at
 from mlp.interrupt import Interrupted
 from mlp.names import Array
@@ -108,6 +108,8 @@ class Handle:
     def next(self) -> bool:
         self.hand_over()
         going = _advance(self.state)
+        if self.state.recorded_steps:
+            arithmetic.copy(view(self.state.weights, self.state.net.size), self.weights)
         self.gradient = view(self.state.gradient, self.state.net.size).copy()
         return going
 
@@ -201,7 +203,7 @@ def _define(kind: Any, name: str, body: Callable[..., Any], as_property: bool = 
 
 
 def _next_borrowed(t: Any) -> bool:
-    landmark()
+    loop_barrier()
     return _advance(t.state)
 
 

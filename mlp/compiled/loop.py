@@ -174,10 +174,33 @@ def begin(run: Run) -> None:
 
 
 @shared
+def finish(run: Run) -> None:
+    """A rule that returns before its run is over has given up."""
+    if run.status == RUNNING:
+        run.iterations = max(run.iterations, 0)
+        evaluate(run.net, run.weights, run.training, null(), 0, run.training.count, null(), run.whole)
+        _end(run, DIVERGED if _has_diverged(run) else STALLED)
+
+
+@shared
+def _record(run: Run) -> None:
+    start = run.recorded * run.net.size
+    for i in range(run.net.size):
+        run.recording[start + i] = run.weights[i]
+        if not is_null(run.lead):
+            run.weights[i] = run.lead[start + i]
+    run.recorded += 1
+    if run.recorded == run.recorded_steps:
+        finish(run)
+
+
+@shared
 def advance(run: Run) -> int:
     """Move to the next step and find its error and gradient. Return 0 once the run is over."""
     if run.status == RUNNING and run.interrupt[0] != 0:
         run.status = INTERRUPTED
+    if run.status == RUNNING and run.recorded_steps:
+        _record(run)
     if run.status != RUNNING:
         return 0
     start, run.idle = run.start + run.count, 0
@@ -190,15 +213,6 @@ def advance(run: Run) -> int:
         run.start, run.count = start, min(run.batch_size, run.training.count - start)
         _evaluate_step(run, run.weights, run.gradient, run.step)
     return 1
-
-
-@shared
-def finish(run: Run) -> None:
-    """A rule that returns before its run is over has given up."""
-    if run.status == RUNNING:
-        run.iterations = max(run.iterations, 0)
-        evaluate(run.net, run.weights, run.training, null(), 0, run.training.count, null(), run.whole)
-        _end(run, DIVERGED if _has_diverged(run) else STALLED)
 
 
 @shared

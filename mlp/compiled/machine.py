@@ -5,6 +5,8 @@ from __future__ import annotations
 import platform
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
@@ -19,7 +21,7 @@ THREAD_CLOCK = int(time.CLOCK_THREAD_CPUTIME_ID)
 
 FLUSH_SUBNORMALS = 0x8040  # the FTZ and DAZ bits of x86's MXCSR register
 
-_INT, _WORD = ir.IntType(64), ir.IntType(32)
+_DOUBLE, _INT, _WORD = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
 
 
 def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
@@ -55,12 +57,26 @@ def _swap_mode(_: Any, flush: Any) -> Any:
 
 
 @shared
-def treat_subnormals(flush: int) -> int:
-    """Set this thread's FLUSH_SUBNORMALS bits, and return what they were.
-
-    The momentum of a dead unit decays to subnormal numbers, which would slow a run many times over.
-    """
+def _treat_subnormals(flush: int) -> int:
+    """Set this thread's FLUSH_SUBNORMALS bits, and return what they were."""
     return int(_swap_mode(flush))
+
+
+@contextmanager
+def flushing_subnormals() -> Iterator[None]:
+    """The momentum of a dead unit decays to subnormal numbers, which would slow a run many times over."""
+    before = _treat_subnormals(FLUSH_SUBNORMALS)
+    try:
+        yield
+    finally:
+        _treat_subnormals(before)
+
+
+@intrinsic
+def pointer_to(_: Any, start: Any) -> Any:
+    """The pointer to an address that is given as an integer."""
+    kind = _DOUBLE.as_pointer()
+    return type_of_pointer(types.int64), lambda context, builder, _, values: builder.inttoptr(values[0], kind)
 
 
 @intrinsic
@@ -84,7 +100,7 @@ def null(_: Any) -> Any:
 
 
 @intrinsic
-def landmark(_: Any) -> Any:
+def loop_barrier(_: Any) -> Any:
     """No instruction, but one that LLVM must keep where it is.
 
     Without it LLVM merges a loop over the weights with the loop over the steps, and can then vectorise neither.

@@ -55,10 +55,10 @@ def evaluate_row(net: Net, weights: Pointer, x: Pointer, y: Pointer, gradient: P
     for index in range(net.depth - 1, 0, -1):
         layer, lower = layer_at(net.layers, index), layer_at(net.layers, index - 1)
         for k in range(0, layer.inputs, WIDE * LANES):
-            blame, own = wide, weights + (layer.offset + 1 + k)
+            back, own = wide, weights + (layer.offset + 1 + k)
             for unit in range(layer.units):
-                blame += spread(wide, layer.deltas + unit, 0, 0) * load(wide, own + unit * (1 + layer.inputs), 0, LANES)
-            store(times_slope(lower.activation, load(wide, lower.row + k, 0, LANES), blame), lower.deltas + k, 0, LANES)
+                back += spread(wide, layer.deltas + unit, 0, 0) * load(wide, own + unit * (1 + layer.inputs), 0, LANES)
+            store(times_slope(lower.activation, load(wide, lower.row + k, 0, LANES), back), lower.deltas + k, 0, LANES)
 
     below = net.row
     for index in range(net.depth):

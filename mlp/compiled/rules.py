@@ -1,10 +1,10 @@
 """Compile a rule, built in or a user's, into one cached function that does a whole run without the GIL."""
 
-import builtins
-import random
+import ast
+import threading
 import warnings
 from collections.abc import Callable
-from types import CellType, FunctionType, ModuleType
+from types import CodeType, FunctionType
 from typing import Any
 
 import numba
@@ -12,19 +12,23 @@ import numpy as np
 from numba import extending, types
 from numba.core.errors import NumbaWarning
 
-import mlp.compiled.arithmetic  # noqa: F401 - registers the compiled forms
-from mlp.algorithm import Algorithm, RuleError
-from mlp.compiled import handle, semantics
+import mlp.compiled.arithmetic
+import mlp.compiled.list_pop  # noqa: F401 - both register with Numba
+from mlp.algorithm import Algorithm
+from mlp.compiled import generators, handle
 from mlp.compiled.advice import refusal
 from mlp.compiled.borrowing import can_borrow
 from mlp.compiled.compiler import INLINE, OPTIONS, cached
 from mlp.compiled.loop import begin, finish
 from mlp.compiled.machine import on_stack
+from mlp.compiled.rewriting import FloatPowers, power, rewritten
 from mlp.compiled.state import run_at
+from mlp.errors import RuleError
 from mlp.identity import fingerprint
-from mlp.reach import is_own, reach
+from mlp.reach import copied, reach
 
 Entry = Callable[[Any, int], None]  # the hyperparameters as a record, and the address of a Run
+Transformers = Callable[[FunctionType], list[ast.NodeTransformer]]
 
 # `_entry` is copied for each rule, with these two bound to that rule's own.
 _rule: Any = None
@@ -33,8 +37,7 @@ _handle: Any = None
 
 def _entry(hyperparameters: np.void, address: int) -> None:
     run = run_at(address, 0)
-    np.random.seed(run.random % 2**32)  # noqa: NPY002 - compiled code has one such generator for each thread
-    random.seed(run.random % 2**32)
+    generators.seed(run.random)
     begin(run)
     t = _handle(address)
     _rule(on_stack(hyperparameters), t)
@@ -49,42 +52,46 @@ def as_record(algorithm: Algorithm) -> Any:
     return np.array(tuple(values.values()) or (0,), dtype=np.dtype(fields or [("_", float)], align=True))[()]
 
 
+_entries: dict[str, Entry] = {}
+_compiling = threading.Lock()
+
+
 def compile_rule(rule: type[Algorithm]) -> Entry:
+    key = fingerprint(rule)
+    with _compiling:
+        if key not in _entries:
+            entry = _entry_of(rule, lambda _: [])
+            with cached(entry, key) as cache:
+                _entries[key] = _compile(rule, entry, cache)
+        return _entries[key]
+
+
+def compile_uncached(rule: type[Algorithm], transformers: Transformers, **names: object) -> Entry:
+    """With its source changed first, to code that may read the `names`."""
+    return _compile(rule, _entry_of(rule, transformers, **names), cache=False)
+
+
+def _entry_of(rule: type[Algorithm], transformers: Transformers, **names: object) -> FunctionType:
+    def code(function: FunctionType) -> CodeType:
+        return rewritten(function.__code__, [FloatPowers(), *transformers(function)])
+
+    # Copies, since Numba would remember an original with the values that it read the first time.
     reached = reach(rule)
-    own = {"_rule": _frozen(reached), "_handle": handle.borrowing if all(map(can_borrow, reached)) else handle.owning}
-    entry = FunctionType(_entry.__code__, globals() | own)
-    with cached(entry, fingerprint(rule)) as cache:
-        dispatcher = numba.njit(nogil=True, cache=cache, **OPTIONS)(entry)
+    copies = copied(reached, code, lambda each: tuple(each) if isinstance(each, list) else each, _power_=power, **names)
+    for each in copies:
+        # Without bounds checks a slip in an index would be a wrong result instead of an error.
+        extending.register_jitable(boundscheck=True, **INLINE)(each)
+    own = {"_rule": copies[0], "_handle": handle.borrowing if all(map(can_borrow, reached)) else handle.owning}
+    return FunctionType(_entry.__code__, globals() | own)
+
+
+def _compile(rule: type[Algorithm], entry: FunctionType, cache: bool) -> Entry:
+    dispatcher = numba.njit(nogil=True, cache=cache, **OPTIONS)(entry)
     try:
         with warnings.catch_warnings(action="ignore", category=NumbaWarning):
             found: Entry = dispatcher.compile(types.void(numba.typeof(as_record(rule())), types.int64))
     except OSError:
         raise
     except Exception as error:  # Numba refuses code with exceptions of many kinds
-        raise RuleError(refusal(error, rule.__name__, list(reached))) from error
+        raise RuleError(refusal(error, rule.__name__, list(reach(rule)))) from error
     return found
-
-
-def _frozen(reached: dict[FunctionType, dict[str, object]]) -> FunctionType:
-    """A compilable copy of `run`, and of its helpers, that reads today's values. Numba would remember an original."""
-    copies = {}
-    for function in reached:
-        cells = tuple(CellType() for _ in function.__code__.co_freevars)
-        names = {"__name__": function.__module__, "__builtins__": builtins}
-        copies[function] = copy = FunctionType(function.__code__, names, None, function.__defaults__, cells)
-        semantics.mend(copy)
-        # Without bounds checks a slip in an index would be a wrong result instead of an error.
-        extending.register_jitable(boundscheck=True, **INLINE)(copy)
-    for function, copy in copies.items():
-        for path, value in reached[function].items():
-            if isinstance(value, FunctionType):
-                value = copies.get(value, value)
-            elif isinstance(value, list):
-                value = tuple(value)
-            elif isinstance(value, ModuleType) and is_own(value):
-                value = ModuleType(value.__name__)
-            module, _, name = path.rpartition(".")
-            (vars(copy.__globals__[module]) if module else copy.__globals__)[name] = value
-        for name, cell in zip(copy.__code__.co_freevars, copy.__closure__ or (), strict=True):
-            cell.cell_contents = copy.__globals__[name]
-    return next(iter(copies.values()))

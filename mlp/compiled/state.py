@@ -46,6 +46,11 @@ class Run(Struct):
     trace: Pointer  # null unless tracing
     trace_lines: int
     note_keys: Pointer
+    # While a rule is checked: the weights at each step, and those to go on from instead, unless that is null.
+    recording: Pointer
+    lead: Pointer
+    recorded_steps: int  # the most; 0 unless checking
+    recorded: int
 
     status: int
     iterations: int

@@ -184,3 +184,17 @@ def test_a_rule_that_does_not_compile_leaves_nothing(tmp_path):
     with pytest.raises(BadInput, match=r"rule\.py, line 12"):
         run(tmp_path / "runs", f"algorithm={rule},momentum")
     assert not (tmp_path / "runs").exists()
+
+
+def test_a_rule_that_compiling_changes_only_at_a_tuned_value_leaves_no_study(tmp_path):
+    (tmp_path / "rule.py").write_text(
+        "import mlp\n"
+        "class Rule(mlp.Algorithm):\n"
+        "    k: int = mlp.hyperparameter(1, tune=mlp.linear(1, 5))\n"
+        "    def run(self, t):\n"
+        "        while t.next():\n"
+        "            t.weights -= 0.1 / (5 - self.k) * t.gradient\n"
+    )
+    with pytest.raises(BadInput, match=r"(?s)rule.py, line 6.*ZeroDivisionError.*k=5"):
+        run(tmp_path, f"algorithm={tmp_path / 'rule.py'}", "tune.trials=4")
+    assert not (tmp_path / "study").exists()

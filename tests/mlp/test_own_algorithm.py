@@ -2,7 +2,6 @@ import functools
 import inspect
 import re
 import sys
-import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -11,15 +10,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import mlp
 from tests.mlp import reference
+from tests.mlp.own_rules import load
 
 NET = mlp.Network((3, 5, 2), output="logistic")
 X, Y, START = reference.problem(NET, 70)
-
-
-def load(body, fields="", before=""):
-    """A file whose `body` starts on line 6."""
-    head = f"import numpy as np, mlp\n{before}\nclass Mine(mlp.Algorithm):\n    {fields}\n    def run(self, t):\n"
-    return mlp.load_algorithm(mlp.Source("mine.py", head + textwrap.indent(textwrap.dedent(body).strip(), " " * 8)))
 
 
 def train(rule, **options):

@@ -1,4 +1,5 @@
 import os
+import platform
 import signal
 import subprocess
 import sys
@@ -137,7 +138,7 @@ def test_threads_share_a_trainer():
         assert_array_equal(list(pool.map(run, range(24))), [run(seed) for seed in range(24)])
 
 
-def test_a_cold_cache_gives_the_bits_of_a_warm_one(tmp_path):
+def test_a_cold_or_damaged_cache_gives_the_bits_of_a_warm_one(tmp_path):
     script = """
 import mlp
 from tests.mlp import reference
@@ -155,6 +156,14 @@ for rule in (mlp.CosineMomentum, mlp.Lbfgs):
     assert cold == warm
     assert files
     assert files == {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nb?")}
+
+    # Cut short, emptied, and with zeros in its machine code.
+    [index], [data], [code] = (list(tmp_path.rglob(each)) for each in ("*.begin*.nbi", "*.note*.nbc", "*.advance*.nbc"))
+    index.write_bytes(index.read_bytes()[:40])
+    data.write_bytes(b"")
+    code.write_bytes(code.read_bytes()[:200] + bytes(300) + code.read_bytes()[500:])
+    assert subprocess.check_output([sys.executable, "-W", "error", "-c", script], env=env) == warm
+    assert data.stat().st_size > 0
 
 
 def test_an_interrupt_stops_an_endless_run():
@@ -182,8 +191,13 @@ mlp.train(mlp.Network((1, 1)), [1], [1], mlp.Momentum(), max_iterations=10**15)
             process.kill()
 
 
-def test_training_leaves_subnormal_numbers_working():
-    train(max_iterations=1, interrupt=mlp.Interrupt())
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86 is slowed by them")
+def test_subnormal_numbers_are_flushed_during_a_run_and_only_then():
+    start = np.full(NET.size, 1e-310)
+    still = mlp.train(
+        NET, 0 * X, 0 * Y, mlp.Backprop(1e-20), weights=start, max_iterations=1, interrupt=mlp.Interrupt()
+    )
+    assert not still.weights.any()
     assert np.array([1e-308])[0] / 1000 > 0
 
 

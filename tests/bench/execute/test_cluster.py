@@ -53,8 +53,14 @@ def cluster(tmp_path_factory):
 
 def signing_rule(folder):
     """Each run leaves its process's id, and then waits for as long as a file named `hold` exists."""
-    sign = f"open(f'{folder}/{{os.getpid()}}.pid', 'w').close()"
-    return write_rule(folder, f"{sign}\n        while os.path.exists('{folder}/hold'): time.sleep(0.01)")
+    (folder / "signing.py").write_text(  # beside the rule, where no worker would look
+        "import os, sys, time\n"
+        "def sign():\n"
+        "    if sys.argv[1:2] == ['worker']:\n"
+        f"        open(f'{folder}/{{os.getpid()}}.pid', 'w').close()\n"
+        f"        while os.path.exists('{folder}/hold'): time.sleep(0.01)\n"
+    )
+    return write_rule(folder, "import signing; signing.sign()")
 
 
 def signed(folder):

@@ -32,8 +32,10 @@ def test_a_long_run_may_use_any_core():
     every = os.sched_getaffinity(0)
 
     def train(tasks):
+        at_first = os.sched_getaffinity(0)
         wait_for(lambda: os.sched_getaffinity(0) == every, seconds=60)
-        return os.sched_getaffinity(0)
+        return at_first, os.sched_getaffinity(0)
 
     with cores.kept_apart(train, 2) as placed, ThreadPoolExecutor(1) as pool:
-        assert pool.submit(placed, []).result() == every
+        at_first, later = pool.submit(placed, []).result()
+    assert at_first < later == every

@@ -1,5 +1,9 @@
 import re
+import shutil
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -78,3 +82,16 @@ def test_no_two_streams_are_the_same():
         for use in ("weights", "shuffling", "trials")
     ]
     assert len(set(draws)) == len(draws)
+
+
+def test_an_edit_to_a_kernel_changes_every_fingerprint(tmp_path):
+    shutil.copytree(Path(mlp.__file__).parent, tmp_path / "mlp", ignore=shutil.ignore_patterns("__pycache__"))
+    script = "import mlp; print(*map(mlp.fingerprint, mlp.ALGORITHMS.values()))"
+
+    def fingerprints():
+        return set(subprocess.check_output([sys.executable, "-B", "-c", script], cwd=tmp_path, text=True).split())
+
+    before, kernel = fingerprints(), tmp_path / "mlp/compiled/activations.py"
+    assert before == set(map(mlp.fingerprint, mlp.ALGORITHMS.values()))
+    kernel.write_text(kernel.read_text().replace("10395.0", "10396.0"))
+    assert before.isdisjoint(fingerprints())

@@ -1,0 +1,132 @@
+"""Run a rule as Python and compiled, and refuse it if they part.
+
+Rounding grows along a run, so Python leads, and the compiled rule is put back on Python's weights after each step.
+What rounding can still do is measured on Python twins whose weights are changed in their last digits.
+"""
+
+import dataclasses
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from mlp.arithmetic import one_blas_thread
+from mlp.checking.locating import locate
+from mlp.checking.recording import Case, OutOfTime, Recording, as_compiled, as_python
+from mlp.compiled.compiler import compiled_dir
+from mlp.compiled.rules import compile_rule
+from mlp.errors import RuleError, explain
+from mlp.hashing import digest
+from mlp.identity import fingerprint
+from mlp.names import Array
+from mlp.network import Network
+
+# Small enough for a long run of Python's loops, and with too many rows to be fitted exactly.
+_SMALL, _SMALL_ROWS, _LONG = Network((3, 4, 2)), 20, 1000
+_NEGLIGIBLE = 1e-5  # of the longest step; float32 is rounded differently
+_NUDGE, _TWINS, _MARGIN, _STARTS = 1e-13, 16, 100, 5
+
+
+class _Parting(NamedTuple):
+    case: Case
+    lead: Array  # Python's weights, up to the step at which the two part
+    error: BaseException | None  # what the compiled rule raised
+    noisy: bool
+
+
+def check(case: Case) -> None:
+    """Raises RuleError. A short run on the case's own shapes, and a long one on small shapes."""
+    small = dataclasses.replace(case, network=_SMALL, rows=_SMALL_ROWS, batch_size=min(case.batch_size, 6))
+    with one_blas_thread():
+        _check_once(case, may_raise=not case.algorithm.compiled)
+        # It may have been written for the study's own network.
+        _check_once(dataclasses.replace(small, steps=_LONG if case.algorithm.compiled else case.steps), may_raise=True)
+
+
+def _check_once(case: Case, may_raise: bool) -> None:
+    passed = compiled_dir() / f"passed-{digest(fingerprint(type(case.algorithm)), case)[:32]}"
+    if passed.exists():
+        return
+    # Where rounding is large it can tip a branch by chance, so there a parting must show from other starts too.
+    partings: list[_Parting] = []
+    while parting := _compare(dataclasses.replace(case, seed=len(partings)), may_raise):
+        partings.append(parting)
+        if not parting.noisy or len(partings) == _STARTS:
+            raise _refusal(parting)
+    with suppress(OSError):
+        passed.touch()
+
+
+def _compare(case: Case, may_raise: bool) -> _Parting | None:
+    rule = type(case.algorithm)
+    entry = compile_rule(rule) if rule.compiled else None
+    python = as_python(case)  # first, since compiled code may crash where Python raises
+    if entry is None:
+        return None
+    if isinstance(python.error, Exception) and not ((may_raise and python.steps <= 2) or _is_past_training(python)):
+        raise RuleError(
+            f"{explain(python.error, rule.run.__code__.co_filename)}\nThat is what the rule does as plain Python, "
+            f"{_where(case, python.steps)}. Compiled, it could go on with wrong numbers, so mend this line."
+        ) from python.error
+    lead = python.weights[: python.steps]
+    if python.error is None and python.steps < case.steps:  # it has ended, and so must the compiled rule
+        lead = np.vstack([lead, lead[-1:]])
+    return _first_parting(case, lead, as_compiled(case, lead, entry)) if len(lead) > 1 else None
+
+
+def _refusal(parting: _Parting) -> RuleError:
+    case, lead, error, _ = parting
+    line, advice = locate(case, lead, error)
+    how = "never ends" if isinstance(error, OutOfTime) else f"raises {error!r}" if error else "gives other weights"
+    return RuleError(
+        f"{line}\nCompiled, the rule does not do what its Python does: {_where(case, len(lead) - 1)}, it {how}. "
+        f"{advice} Or set `compiled = False` in {type(case.algorithm).__name__} to run it as plain Python, "
+        "with no verdict in seconds."
+    )
+
+
+def _is_past_training(python: Recording) -> bool:
+    """Whether arithmetic failed only once the weights had settled or blown up, where a run has nothing left to show."""
+    if not isinstance(python.error, ArithmeticError | ValueError) or python.steps < 3:
+        return False
+    lengths = _step_lengths(python.weights[: python.steps])
+    return bool(lengths[-1] < _NEGLIGIBLE * lengths.max() or lengths[-1] > 1 / _NEGLIGIBLE)
+
+
+def _first_parting(case: Case, lead: Array, compiled: Recording) -> _Parting | None:
+    numbers, gaps, noise = np.random.default_rng(0), _gaps(lead, compiled), np.zeros(len(lead))
+    longest = np.fmax.accumulate(_step_lengths(lead))
+    floor = np.nan_to_num(_NEGLIGIBLE * longest + _NUDGE * np.abs(lead).max(axis=1), posinf=0)
+    for twins in range(_TWINS + 1):
+        parted = np.flatnonzero(gaps > floor + _MARGIN * noise)
+        if not len(parted):
+            return None
+        if twins < _TWINS:
+            part = lead[: parted[0] + 1 + len(lead) // 10]
+            twin = _gaps(part, as_python(case, part * (1 + _NUDGE * numbers.normal(size=part.shape))))
+            # A twin that has parted once carries other state from then on.
+            noise = np.maximum(noise, np.maximum.accumulate(np.pad(twin, (0, len(lead) - len(twin)))))
+    step = parted[0]
+    return _Parting(case, lead[: step + 1], compiled.error, noisy=noise[: step + 1].sum() > floor[step] / _MARGIN)
+
+
+def _step_lengths(weights: Array) -> Array:
+    with np.errstate(all="ignore"):
+        return np.asarray(np.abs(np.diff(weights, axis=0, prepend=weights[:1])).max(axis=1))
+
+
+def _gaps(lead: Array, other: Recording) -> Array:
+    """The largest difference at each step. A rule that has returned stays where it is, and two that diverged agree."""
+    weights = other.weights[: len(lead)].copy()
+    if other.error is None and other.steps:
+        weights[other.steps :] = lead[other.steps - 1 : len(weights) - 1]
+    lead = lead[: len(weights)]
+    with np.errstate(all="ignore"):
+        gaps = np.nan_to_num(np.abs(lead - weights).max(axis=1), nan=np.inf, posinf=np.inf)
+    return np.where(np.isfinite(lead).all(axis=1) | np.isfinite(weights).all(axis=1), gaps, 0)
+
+
+def _where(case: Case, step: int) -> str:
+    values = ", ".join(f"{name}={value:g}" for name, value in vars(case.algorithm).items())
+    network = "-".join(map(str, case.network.sizes))
+    return f"at step {step} of a test run on a {network} network{f' with {values}' if values else ''}"

@@ -1,0 +1,146 @@
+"""A short run of a rule on made-up rows, as Python or compiled, that keeps its weights at every step."""
+
+import functools
+import itertools
+import random
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from types import FrameType, ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mlp.algorithm import Algorithm
+from mlp.compiled import driver, generators
+from mlp.compiled.layout import PackedRows
+from mlp.compiled.machine import flushing_subnormals
+from mlp.compiled.rules import Entry
+from mlp.errors import RuleError, place
+from mlp.initialisers import initial_weights
+from mlp.interrupt import Interrupt
+from mlp.names import Array
+from mlp.network import Network
+from mlp.reach import copied, reach
+
+_MOST_SECONDS = 2.0  # of the processor, for one run as Python
+_LINES_BETWEEN_LOOKS = 500
+# One step that takes all the time and this many lines is taken for endless, unless the network is large.
+_ENDLESS_LINES, _LARGE = 20_000, 100
+
+
+@dataclass(frozen=True)
+class Case:
+    algorithm: Algorithm
+    network: Network
+    rows: int
+    batch_size: int  # 0 in batch mode
+    steps: int
+    seed: int = 0
+
+
+class Recording(NamedTuple):
+    weights: Array  # a row for each call of `t.next()`; NaN after the run's end
+    steps: int  # the rows that are filled
+    error: BaseException | None = None  # what the rule raised
+
+
+class OutOfTime(BaseException):
+    """Not an Exception, so that a rule's own `except` lets it through."""
+
+
+def as_python(case: Case, lead: Array | None = None, run: Callable[..., None] | None = None) -> Recording:
+    """With a `lead`, the rule is put back on those weights after each step, and so sees their gradients."""
+    buffers, raised = _buffers(case, lead), None
+    run = run or python_copy(type(case.algorithm))
+    generators.seed(case.seed)
+    try:
+        with flushing_subnormals(), _watched(case, buffers):
+            driver.interpret(buffers, run)
+    except OutOfTime as error:
+        return Recording(buffers.recorded[: buffers.run.recorded], buffers.run.recorded, error)
+    except RuleError:
+        raise
+    except Exception as error:
+        raised = error
+    return Recording(buffers.recorded, buffers.run.recorded, raised)
+
+
+def as_compiled(case: Case, lead: Array, entry: Entry) -> Recording:
+    buffers = _buffers(case, lead)
+    raised: list[BaseException | None] = []
+
+    def work() -> None:
+        try:
+            driver.enter(entry, buffers)
+            raised.append(None)
+        except Exception as error:
+            raised.append(error)
+
+    # Nothing can stop compiled code that never comes back, but a daemon does not hold up the exit.
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    thread.join(10 * _MOST_SECONDS)
+    return Recording(buffers.recorded, buffers.run.recorded, raised[0] if raised else OutOfTime())
+
+
+def python_copy(rule: type[Algorithm], code: Any = lambda each: each.__code__, **names: object) -> Callable[..., None]:
+    """`run`, drawing the same random numbers as when it is compiled."""
+    return copied(reach(rule), code, _with_compiled_generators, **names)[0] if rule.compiled else rule.run
+
+
+def _with_compiled_generators(value: object) -> object:
+    if any(value is each for each in (np, np.random, random)):
+        stand_in = ModuleType("stand_in")
+        vars(stand_in)["__getattr__"] = functools.cache(lambda name: _with_compiled_generators(getattr(value, name)))
+        return stand_in
+    return generators.compiled_form(value)
+
+
+def _buffers(case: Case, lead: Array | None) -> driver.Buffers:
+    network, numbers = case.network, np.random.default_rng(case.seed)
+    x = numbers.normal(size=(case.rows, network.sizes[0]))
+    y = 0.5 + 0.3 * np.sin(x[:, :1]) + 0.1 * numbers.normal(size=(case.rows, network.sizes[-1]))
+    start = initial_weights(network, "uniform" if network.size <= _LARGE else "glorot", case.seed)
+    rows = PackedRows(x, y, None)
+    settings = (case.batch_size, True, case.seed, -1, case.steps, x[0, :0], Interrupt())
+    job = driver.Job(network, rows, None, case.algorithm, start, *settings)
+    return driver.Buffers(job, recorded_steps=case.steps if lead is None else len(lead), lead=lead)
+
+
+@contextmanager
+def _watched(case: Case, buffers: driver.Buffers) -> Iterator[None]:
+    """End a run that has had its time, and refuse a rule that has spent it on one step."""
+    files = {function.__code__.co_filename for function in reach(type(case.algorithm))}
+    lines, step, step_line = itertools.count(1), -1, 0
+    began = step_began = time.thread_time()
+
+    def trace(frame: FrameType, event: str, _: object) -> Any:
+        nonlocal step, step_line, step_began
+        if event == "call" and frame.f_code.co_filename not in files:
+            return None
+        if (line := next(lines)) % _LINES_BETWEEN_LOOKS:
+            return trace
+        now = time.thread_time()
+        if step != buffers.run.recorded:
+            step, step_line, step_began = buffers.run.recorded, line, now
+            if now > began + _MOST_SECONDS:
+                raise OutOfTime
+        elif now > step_began + _MOST_SECONDS and line > step_line + _ENDLESS_LINES:
+            if case.network.size > _LARGE:
+                raise OutOfTime
+            raise RuleError(
+                f"{place(frame.f_code.co_filename, frame.f_lineno)}\nThis loop never ends, and never calls t.next(), "
+                "so t.gradient and t.error never change. Write the rule's loop as `while t.next():`."
+            )
+        return trace
+
+    before = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        yield
+    finally:
+        sys.settrace(before)
