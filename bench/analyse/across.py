@@ -9,7 +9,7 @@ import pandas as pd
 
 from bench.analyse.analysis import Cost
 from bench.analyse.estimates import ALPHA
-from bench.analyse.paired import fewest_restarts, holm, sign_flip_test
+from bench.analyse.paired import fewest_restarts, holm, sign_flip_test, signed_ranks
 
 FEWEST_PROBLEMS = 10
 PROFILES = ("configuration", "cost", "ratio", "share")
@@ -83,7 +83,6 @@ def _tests(by_problem: pd.DataFrame, against: str, size: int) -> tuple[float, di
     from scipy import stats
 
     # Wilcoxon's test. SciPy's exact one ignores ties, which ranks are full of.
-    signed = np.sign(gaps) * gaps[gaps != 0].abs().rank().fillna(0)
-    raw = [sign_flip_test(each) for each in signed.to_numpy().T]
+    raw = [sign_flip_test(signed_ranks(each)) for each in gaps.to_numpy().T]
     overall = float(stats.friedmanchisquare(*by_problem.to_numpy().T).pvalue) if len(raw) > 1 else raw[0]
     return overall, dict(zip(gaps.columns, holm(raw, size), strict=True)) if overall < ALPHA else {}

@@ -5,7 +5,7 @@ In every table:
 - `arena` and `configuration` are labels, and rows follow the plan's order unless the table says otherwise.
 - A table that the study does not support is empty, and still has its columns.
 - `x_low` and `x_high` are the ends of a 95% interval of `x`, unless they are called quartiles.
-- NaN is "undefined". Infinity is "beyond the cap": too few runs reached the target for a finite figure.
+- NaN is "undefined". Infinity means that too many runs were unsolved, or diverged, for a finite figure.
 - `cost` is "iterations" or "seconds". Seconds are NaN or absent where they may not be compared.
 - Only `runs` and `sensitivity` draw on tuning runs.
 """
@@ -95,6 +95,7 @@ class Analysis:
     ert_iterations, ert_seconds (_low, _high)               all cost spent, over the successes
     ert_evaluations, seconds_per_iteration
     median_error                                            the stop metric on the training rows, at the runs' ends
+    median_status                                           how the median run ended
     timed       its seconds may be compared: the rule is compiled, and its runs are from the arena's main CPU model
     rank        1 is the arena's best: lowest geometric mean of iterations, then lowest error. Only describes
     best        it has the best rank among the arena's configurations of its algorithm
@@ -168,6 +169,7 @@ class Analysis:
     rows        "heldout"; and "training" for a fixed budget
     metric, ratio (_low, _high)      geometric mean of b's error over a's: above 1, `a` is better
     p, p_holm, unit, n, detectable, winner ("" if none)
+    pairs, diverged_a, diverged_b    if any run diverged, or only one of a pair has no error, there is no ratio
     """
 
     tuning: pd.DataFrame

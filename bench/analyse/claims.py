@@ -161,7 +161,13 @@ def _more_rows(findings: list[Findings], method: Method) -> Claim:
     series: dict[object, dict[int, tuple[Findings, Comparison]]] = {}
     for found in findings:
         arena, a, b = found.arena, _first(found.samples, INCREMENTAL).sample, _first(found.samples, method).sample
-        if a is not None and b is not None and (test := found.between(a, b)) and test.speedup_low > 0:
+        if (
+            a is not None
+            and b is not None
+            and (test := found.between(a, b))
+            and test.has_factor
+            and test.speedup_low > 0
+        ):
             key = arena.problem.name, arena.network, arena.init, found.target, arena.stop.max_iterations
             series.setdefault(key, {})[arena.problem.training_rows] = found, test
     by_rows = max(series.values(), key=len, default={})

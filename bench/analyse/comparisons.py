@@ -59,6 +59,11 @@ class Comparison(NamedTuple):
     outcome: Outcome
     group: str
 
+    @property
+    def has_factor(self) -> bool:
+        """If one side solved nothing, `speedup` tells of the cap and not of the methods, and is not to be quoted."""
+        return bool(self.reached_a and self.reached_b)
+
     def seen_from(self, label: str) -> Comparison:
         """The same comparison with `label` as `a`."""
         if label == self.a:

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from bench.analyse import words
 from bench.analyse.analysis import Detail
+from bench.analyse.comparisons import inverse
 from bench.analyse.estimates import median
 from bench.analyse.findings import Findings, champion, tests_of
-from bench.analyse.prediction import ErrorTest, Prediction, Rows, column
+from bench.analyse.prediction import ErrorTest, Prediction, Rows, column, metric_on
 from bench.analyse.sample import Sample
 from bench.analyse.summary import median_error
 from bench.phrases import count
@@ -102,12 +103,21 @@ def _lowest(found: Findings, leader: Sample, rows: Rows) -> Iterator[str]:
         return
     winner = champion(found.samples, found.errors[rows])
     leader = winner or leader
-    tests = sorted(tests_of(leader, found.samples, found.errors[rows]), key=lambda test: (not test.n, test.ratio))
+    medians = {
+        each.label: median(each.errors(column(rows, metric_on(found.arena, rows)))).value for each in found.samples
+    }
+
+    def distance(test: ErrorTest) -> tuple[bool, float]:
+        return not test.n, medians[test.b] * inverse(medians[test.a]) if math.isnan(test.ratio) else test.ratio
+
+    tests = sorted(tests_of(leader, found.samples, found.errors[rows]), key=distance)
     unbeaten = [test for test in tests if test.winner != leader.label]
     if winner:
         verb = "predicts those rows" if rows == "heldout" else "fits"
         rival = f"{tests[0].b}{', the nearest,' if len(tests) > 1 else ''}"
         yield f"{leader.label} {verb} best: the error of {rival} is {_times(tests[0])}."
+        if math.isnan(tests[0].ratio):
+            yield f"There is no factor to give, since {_no_ratio(tests[0])}."
         if rows == "heldout":
             yield "That allows for the luck of the restarts only, so other rows could give another order."
     elif len(tests) < len(found.samples) - 1:
@@ -129,4 +139,10 @@ def _lowest(found: Findings, leader: Sample, rows: Rows) -> Iterator[str]:
 
 def _times(test: ErrorTest) -> str:
     shown = words.evidence(test.ratio_low, test.ratio_high, test.p, test.p_holm)
-    return f"{words.factor(test.ratio)} times as large ({shown})"
+    return f"larger ({shown})" if math.isnan(test.ratio) else f"{words.factor(test.ratio)} times as large ({shown})"
+
+
+def _no_ratio(test: ErrorTest) -> str:
+    sides = [(test.a, test.diverged_a), (test.b, test.diverged_b)]
+    diverged = [f"{name} diverged in {runs:,}" for name, runs in sides if runs]
+    return f"{words.listing(diverged)} of {count(test.pairs, 'run')}" if diverged else "some errors are exactly 0"

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
@@ -91,6 +92,12 @@ def sign_flip_test(differences: Array) -> float:
         table = _signed_sums(sizes[start : start + _BLOCK])
         sums += table.take(chosen & (len(table) - 1))
     return (int(np.count_nonzero(np.abs(sums) >= observed)) + 1) / (FLIPS + 1)
+
+
+def signed_ranks(differences: Array) -> Array:
+    """Flipping their signs is Wilcoxon's test. Ties share a rank, and a difference of zero has none."""
+    sizes = pd.Series(np.abs(differences)).where(differences != 0)
+    return np.asarray(np.sign(differences) * sizes.rank().fillna(0))
 
 
 def t_test(differences: Array) -> float:

@@ -41,7 +41,15 @@ COMMON_RATE = 0.01
 ABOUT = 0.8  # a claimed factor is confirmed if the interval reaches it and starts within this share of it
 MOSTLY = 0.9  # with more runs unsolved, a speed-up tells of the cap more than of the method
 
-_OURS = ("runs", "reached", "median_iterations", "median_seconds", "seconds_per_iteration", "median_error")
+_OURS = (
+    "runs",
+    "reached",
+    "median_iterations",
+    "median_seconds",
+    "seconds_per_iteration",
+    "median_error",
+    "median_status",
+)
 PAPER = (
     *("arena", "configuration", "method", "setting", *_OURS),
     *("paper_iterations", "paper_seconds", "paper_seconds_per_iteration", "paper_error"),
@@ -126,9 +134,9 @@ def rate_rows(found: Findings) -> Iterator[Rate]:
     for rival, claimed in CLAIMED.items():
         for (rate, tuned), test in _tests(found, rival).items():
             failed = test.reached_a > 0 == test.reached_b
-            speedup = Estimate() if failed else Estimate(test.speedup, test.speedup_low, test.speedup_high)
+            speedup = Estimate(test.speedup, test.speedup_low, test.speedup_high) if test.has_factor else Estimate()
             place = found.arena.label, rival.name, math.nan if rate is None else rate, tuned
-            yield Rate(*place, *speedup, test.p_holm, test.capped and not failed, test.outcome, claimed, failed)
+            yield Rate(*place, *speedup, test.p_holm, test.capped and test.has_factor, test.outcome, claimed, failed)
 
 
 def paper_verdict(found: Findings) -> Iterator[tuple[str, ...]]:
@@ -174,7 +182,7 @@ def _across_rates(tests: dict[float, Comparison], rival: Method) -> Iterator[str
         return words.listing([f"{rate:g}" for rate in sorted(chosen)], 8)
 
     failing = {rate: test for rate, test in tests.items() if _rival_fails(test)}
-    known = sorted((test.speedup, rate) for rate, test in tests.items() if rate not in failing and test.n)
+    known = sorted((test.speedup, rate) for rate, test in tests.items() if rate not in failing and test.has_factor)
     if len(known) > 1:
         low, high = (
             f"{words.factor(speedup)} at {rate:g}{' (capped)' if tests[rate].capped else ''}"

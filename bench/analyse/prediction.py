@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from bench.analyse.comparisons import inverse, pairing
-from bench.analyse.estimates import ALPHA, median
+from bench.analyse.estimates import ALPHA, Estimate, median
 from bench.analyse.family import Family
-from bench.analyse.paired import Differences, holm
+from bench.analyse.paired import Differences, holm, signed_ranks
 from bench.analyse.sample import Sample
 from bench.records import Arena, Score
 
@@ -58,13 +58,17 @@ class ErrorTest(NamedTuple):
     n: int
     detectable: float
     winner: str
+    pairs: int
+    diverged_a: int
+    diverged_b: int
 
     def seen_from(self, label: str) -> ErrorTest:
         """The same test with `label` as `a`."""
         if label == self.a:
             return self
         ratio, low, high = map(inverse, (self.ratio, self.ratio_high, self.ratio_low))
-        return self._replace(a=self.b, b=self.a, ratio=ratio, ratio_low=low, ratio_high=high)
+        turned = self._replace(a=self.b, b=self.a, diverged_a=self.diverged_b, diverged_b=self.diverged_a)
+        return turned._replace(ratio=ratio, ratio_low=low, ratio_high=high)
 
 
 class BestRun(NamedTuple):
@@ -91,7 +95,8 @@ def predict(sample: Sample) -> Prediction:
     error = median(errors, sample.units)
     worst = float(errors.max()) if len(errors) and math.isnan(error.high) else error.high
     mean, linear = getattr(problem.mean, rows), getattr(problem.linear, rows)
-    accuracies = np.nan_to_num(sample.errors(column(rows, "accuracy")), posinf=0)
+    accuracies = sample.errors(column(rows, "accuracy"))
+    accuracy = median(np.where(accuracies == math.inf, -math.inf, accuracies)).value
     return Prediction(
         sample.arena.label,
         sample.label,
@@ -103,7 +108,7 @@ def predict(sample: Sample) -> Prediction:
         linear_error=_measure(linear, metric),
         beats_mean=worst < _CLEARLY * _measure(mean, metric),
         beats_linear=worst < _CLEARLY * _measure(linear, metric),
-        accuracy=median(accuracies).value if problem.classification else math.nan,
+        accuracy=accuracy if math.isfinite(accuracy) else math.nan,
         mean_accuracy=_measure(mean, "accuracy"),
         linear_accuracy=_measure(linear, "accuracy"),
     )
@@ -111,15 +116,17 @@ def predict(sample: Sample) -> Prediction:
 
 def compare_errors(arena: Arena, family: Family, rows: Rows) -> list[ErrorTest]:
     metric, size = metric_on(arena, rows), len(family.pairs)
-    found = [_log_ratios(a, b, column(rows, metric)) for a, b in family.pairs]
-    raw = [each.p() for each in found]
+    found = [_paired_errors(a, b, column(rows, metric)) for a, b in family.pairs]
+    raw = [each[0].p() for each in found]
     tests = []
-    for ((a, b), group), differences, p, p_holm in zip(family.pairs.items(), found, raw, holm(raw), strict=True):
-        ratio = differences.mean().exp()
+    for ((a, b), group), each, p, p_holm in zip(family.pairs.items(), found, raw, holm(raw), strict=True):
+        differences, ranked, counts = each
+        ratio = Estimate() if ranked else differences.mean().exp()
         shown = p_holm < ALPHA and (differences.enough(size) or not differences.by_repeat)
-        winner = (a if ratio.value > 1 else b).label if shown else ""
-        figures = (*ratio, p, p_holm, differences.unit, len(differences.values), differences.detectable(size))
-        tests.append(ErrorTest(arena.label, a.label, b.label, group, rows, metric, *figures, winner))
+        winner = (a if differences.values.mean() > 0 else b).label if shown else ""
+        detectable = math.nan if ranked and differences.enough(size) else differences.detectable(size)
+        figures = (*ratio, p, p_holm, differences.unit, len(differences.values), detectable)
+        tests.append(ErrorTest(arena.label, a.label, b.label, group, rows, metric, *figures, winner, *counts))
     return tests
 
 
@@ -142,12 +149,14 @@ def _measure(score: Score, name: str) -> float:
     return math.nan if value is None else float(value)
 
 
-def _log_ratios(a: Sample, b: Sample, name: str) -> Differences:
+def _paired_errors(a: Sample, b: Sample, name: str) -> tuple[Differences, bool, tuple[int, int, int]]:
+    """Differences of log errors; whether they are ranks instead; and the pairs, with how many of each side diverged."""
     pairs = pairing(a, b)
-    errors = np.array([a.errors(name)[pairs.a], b.errors(name)[pairs.b]])
-    finite = errors[np.isfinite(errors) & (errors > 0)]
-    # As with seconds, a diverged run takes the worst that was seen, and here a little more, so that it never ties.
-    worst, least = (2 * finite.max(), finite.min() / 2) if len(finite) else (2.0, 1.0)
-    of_a, of_b = np.log(np.clip(errors, least, worst))
-    # Errors that agree to nine digits are the same minimum.
-    return Differences.of(np.round(of_b - of_a, 9), pairs.units)
+    of_a, of_b = a.errors(name)[pairs.a], b.errors(name)[pairs.b]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # Errors that agree to nine digits are the same minimum.
+        logs = np.where(of_a == of_b, 0, np.round(np.log(of_b) - np.log(of_a), 9))
+    counts = len(logs), int(np.isinf(of_a).sum()), int(np.isinf(of_b).sum())
+    # A diverged run, or an error of exactly 0, has a place in the order but gives no ratio.
+    ranked = bool(any(counts[1:]) or np.isinf(logs).any())
+    return Differences.of(signed_ranks(logs) if ranked else logs, pairs.units), ranked, counts

@@ -15,7 +15,7 @@ from bench.analyse.findings import Findings, champion, tests_of
 from bench.analyse.looser import looser_targets, reachable_target
 from bench.analyse.paired import FEWEST_REPEATS, fewest_restarts
 from bench.analyse.sample import Sample
-from bench.analyse.summary import counted, median_error, ranking
+from bench.analyse.summary import counted, median_error, median_status, ranking
 from bench.phrases import count
 
 MOST_GROUPS = 12
@@ -92,6 +92,8 @@ def _nothing_solved(found: Findings, goal: str) -> Iterator[str]:
 def _record(sample: Sample, goal: str, cpu: str) -> str:
     text = f"{sample.label} reached {goal} in {sample.solved.sum():,} of {count(len(sample), 'run')}"
     iterations = median(np.where(sample.solved, sample.iterations, np.inf)).value
+    if (status := median_status(sample)) in ("diverged", "stalled"):
+        return f"{text}, and {status} in {(sample.status == status).sum():,}."
     if not math.isfinite(iterations):
         return f"{text}, so its median lies beyond the cap of {count(sample.cap, 'iteration')}."
     seconds = median(np.where(sample.solved, sample.seconds, np.inf)[counted(sample, "seconds", cpu)]).value
@@ -235,7 +237,7 @@ def _briefly(found: Findings, goal: str) -> Iterator[str]:
         said = said.replace("no clear winner in iterations and in seconds", "no clear winner")
         yield f"{'When tuned' if group.name == TUNED else f'With {group.name}'}, {said}."
     if len(groups) > MOST_GROUPS:
-        yield f"comparisons.csv has the other {count(len(groups) - MOST_GROUPS, 'group')}."
+        yield f"See comparisons.csv for the other {count(len(groups) - MOST_GROUPS, 'group')}."
     tests = found.comparisons["iterations"]
     if few := [test for test in tests if test.outcome == "too few restarts"]:
         yield _needed(few[0], len(tests)).replace("any verdict", "a verdict")

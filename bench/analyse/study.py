@@ -103,6 +103,8 @@ def _speedup_rows(found: Findings) -> Iterator[tuple[object, ...]]:
         for cost in COSTS:
             for test in tests_of(group.baseline, group.members, found.comparisons[cost]):
                 turned = test.seen_from(test.b)
+                if not test.has_factor:
+                    turned = turned._replace(speedup=math.nan, speedup_low=math.nan, speedup_high=math.nan)
                 yield (
                     test.arena,
                     test.b,

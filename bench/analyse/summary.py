@@ -1,6 +1,7 @@
 """One row for each configuration. No figure here describes the successes alone."""
 
 import math
+from collections import Counter
 
 import numpy as np
 
@@ -19,6 +20,7 @@ SUMMARY = (
     *with_interval("success_rate"),
     *(column for cost in COSTS for figure in _FIGURES for column in with_interval(f"{figure}_{cost}")),
     *("ert_evaluations", "seconds_per_iteration", "median_error", "timed", "rank", "best", "baseline", "group"),
+    "median_status",
 )
 
 
@@ -35,6 +37,14 @@ def counted(sample: Sample, cost: Cost, cpu: str) -> Flags:
 
 def median_error(sample: Sample) -> float:
     return median(sample.errors(sample.arena.stop.metric)).value
+
+
+def median_status(sample: Sample) -> str:
+    """How the median run ended. A capped run might yet have reached the target, so it ranks before one that gave up."""
+    ends = Counter(sample.status.tolist())
+    if 2 * (ends["reached"] + ends["capped"]) < len(sample):
+        return "diverged" if ends["diverged"] >= ends["stalled"] else "stalled"
+    return "" if not len(sample) else "reached" if 2 * ends["reached"] >= len(sample) else "capped"
 
 
 def ranking(samples: list[Sample], cost: Cost, cpu: str) -> list[Sample]:
@@ -88,6 +98,7 @@ def _describe(sample: Sample, cpu: str) -> Row:
         **{name: int((status == name).sum()) for name in STATUSES},
         "seconds_per_iteration": pace,
         "median_error": median_error(sample),
+        "median_status": median_status(sample),
         "timed": bool(timed.any()),
     }
     if sample.target is None:

@@ -123,14 +123,24 @@ def _trial_outcome(sample: Sample, trials: Columns, rows: list[int]) -> tuple[st
     status = trials["status"][rows]
     caps = np.where((status == "diverged") | (status == "stalled"), stop.max_iterations, caps)
     costs = np.where(status == "reached", trials["iterations"][rows], caps)
-    return "iterations", float(costs.mean()), int(caps.max()), float((status == "reached").mean())
+    return (
+        "iterations",
+        float(costs.mean()) if "reached" in status else math.inf,
+        int(caps.max()),
+        float((status == "reached").mean()),
+    )
 
 
 def _sample_outcome(sample: Sample) -> tuple[str, float, int, float]:
     if sample.target is None:
         return "error", median(sample.errors(sample.arena.stop.metric)).value, sample.cap, math.nan
     costs = np.where(sample.solved, sample.iterations, sample.cap)
-    return "iterations", float(costs.mean()), sample.cap, float(sample.solved.mean())
+    return (
+        "iterations",
+        float(costs.mean()) if sample.solved.any() else math.inf,
+        sample.cap,
+        float(sample.solved.mean()),
+    )
 
 
 def _place(value: float, search: Range) -> float:

@@ -76,13 +76,16 @@ def in_cpu_time(test: Comparison) -> str:
 
 
 def statement(test: Comparison, a: str | None = None, b: str | None = None) -> str:
-    """One comparison as a clause, whatever its outcome. `a` and `b` are names to use in place of the labels."""
+    """One comparison as a clause, whatever its outcome. `a` and `b` are names to use in place of the labels.
+
+    It starts with a name, which keeps its case, so it can open a sentence as well as follow a colon.
+    """
     a, b = a or test.a, b or test.b
     if test.speedup < 1 or test.reached_b > test.reached_a == 0:
         test, a, b = test.seen_from(test.b), b, a
-    times = f"{factor(test.speedup)} times as fast as {b}"
+    times = f"{factor(test.speedup)} times as fast as {b}{' at this cap' * test.capped}"
     match test.outcome:
-        case "faster" | "no difference shown" if not test.reached_b:
+        case "faster" | "no difference shown" | "too few restarts" | "machine too busy" if not test.reached_b:
             # Any factor would be the cap's, and not the method's.
             doubt = "" if test.winner else ", which may be chance"
             return (
@@ -90,7 +93,7 @@ def statement(test: Comparison, a: str | None = None, b: str | None = None) -> s
                 f"({evidence(math.nan, math.nan, test.p, test.p_holm)})"
             )
         case "cap too short":
-            return f"the cap stopped {b} too soon to show that {a} takes less time"
+            return f"{b} was stopped by the cap too soon to show that {a} takes less time"
         case "faster":
             return f"{a} is {times} ({speed_evidence(test)})"
         case "faster but solves fewer":
@@ -107,9 +110,9 @@ def statement(test: Comparison, a: str | None = None, b: str | None = None) -> s
         case "tied":
             return f"{a} and {b} tied exactly"
         case "neither reached the target":
-            return f"of {a} and {b}, neither reached the target"
+            return f"{a} cannot be compared with {b}, since neither reached the target"
         case "target too loose":
-            return f"the target is too loose to compare {a} with {b}"
+            return f"{a} cannot be compared with {b}, since the target is too loose"
         case "not paired":
             return f"{a} and {b} have no finished runs from the same starts"
 

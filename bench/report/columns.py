@@ -29,18 +29,31 @@ def plain(title: str, name: str, show: Callable[[float], str] = number) -> Colum
     return Column(title, lambda row: show(getattr(row, name)))
 
 
-def estimate(title: str, name: str, show: Callable[[float], str] = number, beyond: str = "∞") -> Column:
+def unsolved(row: Any) -> str:
+    """What stands in place of a cost that too few runs reached."""
+    return {"capped": "> cap", "reached": "∞"}.get(row.median_status, str(row.median_status))
+
+
+def diverged(row: Any) -> str:
+    return "diverged"
+
+
+def estimate(
+    title: str, name: str, show: Callable[[float], str] = number, infinite: Callable[[Any], str] = lambda row: "∞"
+) -> Column:
     def cell(row: Any) -> str:
         value = getattr(row, name)
         if not math.isfinite(value):
-            return UNDEFINED if math.isnan(value) else beyond
+            return UNDEFINED if math.isnan(value) else infinite(row)
         return with_interval(show(value), getattr(row, name + "_low"), getattr(row, name + "_high"), show)
 
     return Column(title, cell)
 
 
-def median(title: str, name: str, show: Callable[[float], str] = number) -> Column:
-    return plain(title, name, lambda value: "> cap" if math.isinf(value) else show(value))
+def median(
+    title: str, name: str, show: Callable[[float], str] = number, infinite: Callable[[Any], str] = unsolved
+) -> Column:
+    return Column(title, lambda row: infinite(row) if math.isinf(value := getattr(row, name)) else show(value))
 
 
 def _speedup(row: Any) -> str:

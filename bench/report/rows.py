@@ -143,6 +143,8 @@ def speedups(table: pd.DataFrame, canvas: Canvas) -> Figure:
                 _absent(axes, row, _NO_SPEEDUP[each.outcome])
             elif not each.reached:
                 _absent(axes, row, "none solved")
+            elif math.isnan(each.speedup):
+                _absent(axes, row, "the baseline solved none")
             else:
                 _estimate(axes, row, each.speedup, (each.speedup_low, each.speedup_high), look, 1.6 if won else 0.6)
                 _aside(axes, row, factor(each.speedup) + "†" * bool(each.capped), bold=won)
@@ -200,7 +202,7 @@ def charts(sheet: Sheet) -> Iterator[Chart]:
             yield chart(f"costs-{cost}", caption, table, partial(costs, cost=cost), shown)
 
     for cost, table in shown.of(analysis.speedups).groupby("cost", sort=False):
-        compared = table[~table["outcome"].isin(list(_NO_SPEEDUP)) & (table["reached"] > 0)]
+        compared = table[~table["outcome"].isin(list(_NO_SPEEDUP)) & table["speedup"].notna()]
         if len(compared):
             caption = (
                 f"Speed-up in {cost} over {_baseline(table, analysis.settings.match)}: the geometric mean of paired "

@@ -26,8 +26,8 @@ _RING: dict[str, Any] = {**CROSS, "marker": "o", "markersize": 6, "fillstyle": "
 _MEASURES = {"iterations": "restricted mean of iterations", "error": "median final error"}
 
 
-def _placed(axes: Axes, rows: pd.DataFrame, ylabel: str, strip: bool = False) -> pd.DataFrame:
-    """Set scales that suit these values, with a free `strip` on top, and give each row its `place` on the x axis."""
+def _placed(axes: Axes, rows: pd.DataFrame, ylabel: str, off_scale: pd.Series) -> pd.DataFrame:
+    """Set scales that suit these values, and give each row its `place`. Those `off_scale` become crosses on top."""
     scale = rows["scale"].iloc[0]
     places = 1 - rows["value"] if scale == "log1m" else rows["value"]
     if scale == "linear" or (places <= 0).any():
@@ -37,10 +37,13 @@ def _placed(axes: Axes, rows: pd.DataFrame, ylabel: str, strip: bool = False) ->
         log_axis(axes.xaxis, span(places, 0.05))
     else:
         log_axis(axes.xaxis, span(places, 0.05)[::-1], lambda gap: f"{1 - gap:.8g}")
+    rows = rows.assign(result=rows["result"].mask(off_scale))
     low, high = span(rows["result"], 0.08)
     log_axis(axes.yaxis, (low, high))
-    if strip:
+    if off_scale.any():
         add_strip(axes.yaxis, 0.16)
+        crosses = places[off_scale]
+        axes.plot(crosses, 0.92 + 0.1 * jitter(len(crosses)), transform=axes.get_xaxis_transform(), **CROSS)
     axes.set(xlabel=wrapped(rows["hyperparameter"].iloc[0], 1.2, FONT_SIZE), ylabel=ylabel)
     return rows.assign(place=places, result=rows["result"].clip(low, high))
 
@@ -54,11 +57,18 @@ def swept(table: pd.DataFrame, canvas: Canvas) -> Figure:
     """`Analysis.sensitivity` for one swept hyperparameter, with each series as the `configuration`."""
     figure, panels = by_arena(table, canvas)
     for axes, part in panels:
-        rows = _placed(axes, part.sort_values("value", kind="stable"), _ylabel(part))
+        rows = _placed(axes, part.sort_values("value", kind="stable"), _ylabel(part), part["result"] == math.inf)
         draw_lines(axes, rows, "place", "result", canvas, every=True)
         axes.plot("place", "result", data=rows[rows["solved"] < 1], **_RING)
-    bounds = {"some runs unsolved": key(**_RING)} if (table["solved"] < 1).any() else {}
+    bounds = {"some runs unsolved": key(**_RING)} if table["solved"].between(0, 1, "neither").any() else {}
+    if (table["result"] == math.inf).any():
+        bounds["none solved" if table["solved"].notna().any() else "diverged"] = key(**CROSS)
     return finished(figure, legend_of(table, canvas) | bounds)
+
+
+def _unfinished(trials: pd.DataFrame) -> pd.Series:
+    """A trial that was cut short may be far worse than its lower bound, so it gets no place on the scale."""
+    return ((trials["solved"] < 1) & ~trials["winner"]) | (trials["result"] == math.inf)
 
 
 @styled()
@@ -67,23 +77,17 @@ def trials(table: pd.DataFrame, canvas: Canvas) -> Figure:
     parts = dict(list(table.groupby(["configuration", "hyperparameter"], sort=False)))
     figure, panels = grid(canvas, [name for name, _ in parts])
     for axes, ((name, _), part) in zip(panels, parts.items(), strict=True):
-        # A trial that was cut short may be far worse than its lower bound, so it gets no place on the scale.
-        unfinished = (part["solved"] < 1) & ~part["winner"]
-        rows = _placed(axes, part.assign(result=part["result"].mask(unfinished)), _ylabel(part), unfinished.any())
-        if unfinished.any():
-            places = rows.loc[unfinished, "place"]
-            axes.plot(places, 0.92 + 0.1 * jitter(len(places)), transform=axes.get_xaxis_transform(), **CROSS)
+        rows = _placed(axes, part, _ylabel(part), _unfinished(part))
         axes.plot("place", "result", data=rows, linestyle="", alpha=0.75, **canvas.looks[name].points(2.8))
         axes.plot("place", "result", data=rows[rows["winner"]], **_RING)
-    crosses = {"unfinished, off the scale": key(**CROSS)} if (table["solved"] < 1).any() else {}
+    crosses = {"unfinished, off the scale": key(**CROSS)} if _unfinished(table).any() else {}
     return finished(figure, {"a repeat's winner": key(**_RING), **crosses})
 
 
 def _points(sheet: Sheet, source: str) -> pd.DataFrame:
     points = sheet.within(sheet.analysis.sensitivity)
-    points = points[(points["source"] == source) & (points["result"] < math.inf)]
-    # Where no run reached the target, every point would be the cap.
-    telling = points.loc[(points["measure"] == "error") | (points["solved"] > 0), "arena"]
+    points = points[points["source"] == source]
+    telling = points.loc[points["result"] < math.inf, "arena"]
     return points[points["arena"].isin(telling)]
 
 

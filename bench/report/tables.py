@@ -12,12 +12,14 @@ from bench.report.columns import (
     OUTCOME,
     SOLVED,
     SPEEDUP,
+    diverged,
     estimate,
     median,
     plain,
     table_of,
     text,
     time_unit,
+    unsolved,
 )
 from bench.report.paper_tables import claims, paper, rates
 from bench.report.table import Column, Table
@@ -28,6 +30,7 @@ from bench.report.wording import (
     goal,
     median_interval,
     metric_name,
+    number,
     p_value,
     pairing,
     percent,
@@ -48,7 +51,8 @@ _SCALES = {"linear": "linear", "log": "log", "log1m": "log of 1 − value"}
 def _unsolved(rows: pd.DataFrame) -> str:
     """What a caption must say of them, if there are any."""
     counted = " Unsolved runs are counted throughout." * bool((rows["reached"] < rows["runs"]).any())
-    return counted + " “> cap”: fewer than half reached the target." * bool((2 * rows["reached"] < rows["runs"]).any())
+    few = " Where fewer than half reached the target, the median says what became of the others."
+    return counted + few * bool((2 * rows["reached"] < rows["runs"]).any())
 
 
 def _with_target(analysis: Analysis, rows: pd.DataFrame, has: bool = True) -> pd.DataFrame:
@@ -62,7 +66,7 @@ def summary(analysis: Analysis) -> Table:
     columns = [
         CONFIGURATION,
         SOLVED,
-        estimate("Median\niterations", "median_iterations", whole, "> cap"),
+        estimate("Median\niterations", "median_iterations", whole, unsolved),
         median(f"Median\n{unit}", "median_seconds", show),
     ]
     intervals = median_interval(rows["median_iterations_low"])
@@ -73,11 +77,12 @@ def summary(analysis: Analysis) -> Table:
 def _costs(analysis: Analysis, cost: str) -> Table:
     rows = _with_target(analysis, analysis.summary)
     unit, show = time_unit(rows["median_seconds"]) if cost == "seconds" else (cost, whole)
+    restricted = estimate(f"Restricted mean\n{unit}", f"restricted_mean_{cost}", show)
     columns = [
         CONFIGURATION,
         estimate("Success rate", "success_rate", percent),
-        estimate(f"Median\n{unit}", f"median_{cost}", show, "> cap"),
-        estimate(f"Restricted mean\n{unit}", f"restricted_mean_{cost}", show),
+        estimate(f"Median\n{unit}", f"median_{cost}", show, unsolved),
+        Column(restricted.title, lambda row: restricted.cell(row) if row.reached else unsolved(row)),
         estimate(f"ERT\n{unit}", f"ert_{cost}", show),
     ]
     caption = (
@@ -98,7 +103,7 @@ def budget(analysis: Analysis) -> Table:
         plain("Runs", "runs", whole),
         plain("Diverged", "diverged", whole),
         Column("Measure", lambda row: metric_name(metrics[row.arena]), numeric=False),
-        plain("Median\nerror", "median_error"),
+        median("Median\nerror", "median_error", number, diverged),
         plain(f"{unit} per\niteration", "seconds_per_iteration", show),
     ]
     caption = "Training error after a fixed budget of iterations. A diverged run counts as an infinite error."
@@ -126,7 +131,7 @@ def _prediction(analysis: Analysis) -> Table:
     rows = analysis.prediction[analysis.prediction["runs"] > 0]
     columns = [
         CONFIGURATION,
-        estimate("Network", "error"),
+        estimate("Network", "error", number, diverged),
         plain("Linear fit", "linear_error"),
         plain("Mean", "mean_error"),
     ]
@@ -151,18 +156,24 @@ def _errors(analysis: Analysis) -> Table:
     def better(row: Any) -> str:
         return {row.a: "A is lower", row.b: "B is lower"}.get(row.winner, "no difference shown")
 
+    def ratio(row: Any) -> str:
+        sides = [f"{side} in {runs:,}" for side, runs in [("A", row.diverged_a), ("B", row.diverged_b)] if runs]
+        return f"diverged: {', '.join(sides)} of {row.pairs:,}" if sides else estimate("", "ratio").cell(row)
+
     rows = analysis.errors
     columns = [
         text("A", "a"),
         text("B", "b"),
         Column("Rows", lambda row: "held-out" if row.rows == "heldout" else row.rows, numeric=False),
-        estimate("Ratio", "ratio"),
+        Column("Ratio", ratio),
         HOLM,
         Column("Outcome", better, numeric=False),
     ]
     caption = (
         "Paired comparisons of final errors. The ratio is the geometric mean of B's error over A's, with its 95% "
         f"interval ({pairing(rows)}): above 1, A's is lower."
+        + " Where there is no ratio, the test is on ranks, with a diverged run last."
+        * bool(rows["ratio"].isna().any())
     )
     return table_of(analysis, "comparisons-errors", rows, columns, caption)
 

@@ -128,7 +128,7 @@ def test_a_cap_that_stops_a_cheap_method_early_makes_no_winner_in_seconds(pace, 
     cheap = Method("cheap", iterations=(600,) * 30, seconds_per_iteration=pace, diverged=diverged)
     text, analysis = said(made_up.results([dear, cheap], cap=500))
     assert tuple(analysis.arenas.iloc[0][["winner_iterations", "winner_seconds"]]) == ("dear", winner)
-    assert ("the cap stopped cheap too soon" in text) == (not winner)
+    assert ("cheap was stopped by the cap too soon" in text) == (not winner)
 
 
 def test_no_factor_is_quoted_against_a_rival_that_solved_nothing():
@@ -241,6 +241,7 @@ def test_any_study_gets_words_and_never_nan(truths, options, target, match):
     sentences = [sentence for paragraph in analysis.verdict for sentence in paragraph.sentences]
     assert analysis.short_verdict
     assert all(sentence.endswith(".") for sentence in sentences)
+    assert all(re.match(r"[A-Z0-9]|m\d", sentence) for sentence in sentences)
     assert not re.search(r"\b(nan|inf|None)\b|\*", " ".join([*sentences, analysis.methods]))
     won = analysis.comparisons[analysis.comparisons.winner != ""]
     assert ((won.p_holm < 0.05) & ((won.speedup > 1) == (won.winner == won.a))).all()

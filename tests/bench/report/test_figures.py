@@ -179,7 +179,7 @@ def test_a_trial_that_was_cut_short_does_not_look_like_a_good_one():
     cut = results.runs["trial"] == 0
     results.runs.loc[cut, ["status", "iterations", "max_iterations"]] = "capped", 3, 3
     chart = charts(analysed(results))["tuning"]
-    losers = chart.data[(chart.data["result"] == 3) & ~chart.data["winner"]]
+    losers = chart.data[(chart.data["solved"] == 0) & ~chart.data["winner"]]
     assert len(losers)
     axes = chart.draw().axes[0]
     crosses = next(line for line in axes.lines if line.get_marker() == "x")
