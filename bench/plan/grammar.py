@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import math
 import re
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from fractions import Fraction
+from functools import partial
 from typing import Any
 
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import ChoiceSweep, Glob, Override, RangeSweep, Sweep
+from hydra.core.override_parser.overrides_parser import OverridesParser, create_functions
+from hydra.core.override_parser.types import ChoiceSweep, Glob, Override, Sweep
 from hydra.errors import HydraException
 
 from bench.errors import BadInput
@@ -18,7 +21,6 @@ from bench.plan.paths import is_file, typed_path
 Axes = dict[str, tuple[Any, ...]]  # each key's values, checked and without repeats
 Options = Callable[[str], Sequence[str]]  # the names that a key's glob() chooses from
 
-_PARSER = OverridesParser.create()
 _FUNCTION = re.compile(r"(choice|glob|sort|shuffle)\(.*\)")  # not range(), which may well name a column
 _LIST = re.compile(r"\[(?:[^\[\]]|\[[^\[\]]*\])*\]")
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*" """.strip()
@@ -95,19 +97,24 @@ def _text(key: str, text: str) -> object:
 
 
 def _parse(key: str, text: str) -> Override:
+    functions = create_functions()
+    functions.functions["range"] = partial(_range, f"{key}={text}")
     try:
-        return _PARSER.parse_override(f"key={text}")
+        return OverridesParser(functions).parse_override(f"key={text}")
     except (HydraException, RecursionError, ValueError) as error:
-        reason = " ".join(str(error).partition(" expecting ")[0].split()) or "it is nested too deeply"
+        if isinstance(error.__cause__, BadInput):
+            raise error.__cause__ from None
+        reason = textwrap.shorten(str(error).partition(" expecting ")[0], 300) or "it is nested too deeply"
         raise BadInput(f"Cannot read {key}={text}: {reason}. Write a sweep as a,b and a list as [a,b].") from None
 
 
 def _hydra_values(key: str, text: str, options: Options) -> Iterable[object]:
     value: object = _parse(key, text).value()
+    if _holds_sweep(value):
+        raise BadInput(f"{key}={text} has a sweep inside a list or another sweep. Write out its values.")
     if isinstance(value, ChoiceSweep):
+        # A shuffled sweep keeps its order, so that a command plans the same study each time.
         return [Override._convert_value(each) for each in value.list]
-    if isinstance(value, RangeSweep):
-        return _range(f"{key}={text}", value)
     if isinstance(value, Glob):
         return value.filter(list(options(key)))
     if isinstance(value, Sweep):
@@ -115,13 +122,21 @@ def _hydra_values(key: str, text: str, options: Options) -> Iterable[object]:
     return [value]
 
 
-def _range(override: str, sweep: RangeSweep) -> Iterable[float]:
-    assert sweep.start is not None and sweep.stop is not None
+def _holds_sweep(value: object) -> bool:
+    parts = value.list if isinstance(value, ChoiceSweep) else list(value.values()) if isinstance(value, dict) else value
+    return isinstance(parts, list) and any(isinstance(each, Sweep) or _holds_sweep(each) for each in parts)
+
+
+def _range(override: str, start: float, stop: float | None = None, step: float = 1) -> ChoiceSweep:
+    """The values themselves. Hydra would keep only the ends and the step, and sorting or casting those gives others."""
+    if stop is None:
+        start, stop = 0, start
     try:
-        count = math.ceil(round((sweep.stop - sweep.start) / sweep.step, 9))
-    except (ArithmeticError, ValueError):
+        # In decimals as typed, so that the third of range(0.1,0.4,0.1) is the same configuration as a typed 0.3.
+        first, end, stride = (Fraction(str(each)) for each in (start, stop, step))
+        count = math.ceil((end - first) / stride)
+    except (ZeroDivisionError, ValueError):
         raise BadInput(f"{override} never ends.") from None
     limits.require_at_most(limits.RUNS, count, override, "values", "Split it into several studies.")
-    values = (sweep.start + index * sweep.step for index in range(count))
-    # Rounded, so that the third of range(0.1,0.4,0.1) is the same configuration as a typed 0.3.
-    return (value if isinstance(value, int) else float(f"{value:.14g}") for value in values)
+    number = int if isinstance(start + step, int) else float
+    return ChoiceSweep(list=[number(first + index * stride) for index in range(count)])

@@ -1,5 +1,7 @@
+from decimal import Decimal
+
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.errors import BadInput
@@ -22,6 +24,11 @@ from bench.plan.keys import KEYS
         ("~stop.target", (None,)),
         ("algorithm.learning_rate=range(0.1,0.4,0.1)", (0.1, 0.2, 0.3)),
         ("algorithm.learning_rate=range(0.7,1.0,0.1)", (0.7, 0.8, 0.9)),
+        ("algorithm.learning_rate=sort(range(1.3,0,-0.5))", (0.3, 0.8, 1.3)),
+        ("algorithm.slope=range(-0.3,0.2,0.1)", (-0.3, -0.2, -0.1, 0, 0.1)),
+        ("seed=sort(range(0,10,3),reverse=true)", (9, 6, 3, 0)),
+        ("seed=sort(sweep=range(start=7,stop=0,step=-3))", (1, 4, 7)),
+        ("seed=int(range(0,5,1.5))", (0, 1, 3, 4)),
         ("algorithm.learning_rate=1,1.0,1e0", (1,)),
         ("network.hidden=[],[10],[20,10]", ((), (10,), (20, 10))),
         ("algorithm=choice(adam,rprop)", ("adam", "rprop")),
@@ -51,6 +58,53 @@ from bench.plan.keys import KEYS
 )
 def test_values_are_read_as_typed(override, values):
     assert list(parse([override]).values()) == [values]
+
+
+FUNCTIONS = {
+    "sort({})": sorted,
+    "sort({},reverse=true)": lambda values: sorted(values, reverse=True),
+    "shuffle({})": list,
+    "tag(a,{})": list,
+    "int({})": lambda values: [int(each) for each in values],
+    "float({})": list,
+}
+
+
+@settings(max_examples=200)
+@given(
+    start=st.integers(-300, 300),
+    step=st.integers(-40, 40).filter(bool),
+    count=st.integers(1, 12),
+    short=st.integers(0, 39),
+    exponent=st.integers(-12, 2),
+    functions=st.lists(st.sampled_from(list(FUNCTIONS)), max_size=3),
+)
+def test_functions_of_a_range_act_on_its_exact_values(start, step, count, short, exponent, functions):
+    stop = start + count * step - short % abs(step) * (1 if step > 0 else -1)
+    unit = Decimal(10) ** exponent
+    text = f"range({start * unit:f},{stop * unit:f},{step * unit:f})"
+    values = [each * unit for each in range(start, stop, step)]
+    for function in functions:
+        text, values = function.format(text), FUNCTIONS[function](values)
+
+    assert parse([f"algorithm.slope={text}"])["algorithm.slope"] == tuple(dict.fromkeys(map(float, values)))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("sort(range(0,1,0))", "never ends"),
+        ("sort(range(0,inf))", "never ends"),
+        ("sort(range(5,1))", "gives no values"),
+        ("int(range(0,1,1e-9))", "1,000,000,000 values"),
+        ("range(3),5", "a sweep inside"),
+        ("[1],[range(3)]", "a sweep inside"),
+    ],
+)
+def test_a_range_that_cannot_be_swept_is_refused(text, message):
+    with pytest.raises(BadInput, match=message) as refusal:
+        parse([f"seed={text}"])
+    assert str(refusal.value).startswith(f"seed={text} ")
 
 
 def test_a_file_that_exists_is_not_split_at_its_comma(write):
