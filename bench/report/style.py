@@ -14,8 +14,9 @@ from typing import Any
 import matplotlib.style
 import seaborn as sns
 from matplotlib.figure import Figure
-from matplotlib.font_manager import findfont, get_font, get_font_names
 from matplotlib.text import Text
+
+from bench.report.fonts import with_fallbacks
 
 FONT_SIZE = 8.0
 SMALL = 7.0
@@ -24,7 +25,6 @@ FAINT = "#777777"
 STRIPE = "#f5f5f5"
 
 _FONT = "STIXGeneral"  # it ships with matplotlib, so a figure is the same on every machine
-_OTHER_SCRIPTS = ("DejaVu Sans", "Noto Sans CJK SC", "Droid Sans Fallback", "Arial Unicode MS")
 # With no date in them, the same figure gives the same bytes.
 _FORMATS: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 
@@ -129,12 +129,9 @@ def styled() -> Iterator[None]:
 
 def cover_scripts(figure: Figure) -> None:
     """Add fonts to the texts that need more than ours. To list them for every text would slow all drawing."""
-    covered = get_font(findfont(_FONT)).get_charmap()
     for text in figure.findobj(Text):
-        if text.get_fontfamily() == [_FONT] and any(
-            ord(char) not in covered for char in text.get_text().replace("\n", "")
-        ):
-            text.set_fontfamily([_FONT, *(font for font in _OTHER_SCRIPTS if font in get_font_names())])
+        if not text.get_text().isascii():
+            text.set_fontproperties(with_fallbacks(text.get_fontproperties(), text.get_text()))
 
 
 def rendered(figure: Figure) -> dict[str, bytes]:
