@@ -7,14 +7,15 @@ from mlp.algorithm import Algorithm, Training, hyperparameter, linear, log
 
 @dataclass(frozen=True)
 class Quickprop(Algorithm):
-    """Fahlman's secant step for each weight: d = d′·s / (s′ − s), at most growth × d′, with slope s = g + decay·w.
+    """Fahlman's secant step for each weight: d = d′·s / (s′ − s), at most growth × d′, with slope s = g + decay·w / n.
 
-    The gradient term −αs is added at the start, and while the slope still points along d′.
+    The gradient term −αs is added at the start, and while the slope still points along d′. As in FANN, the decay is
+    weighed against the gradient's sum over the n rows, of which g is the mean.
     """
 
     learning_rate: float = hyperparameter(0.01, above=0, tune=log(0.005, 3))
     growth: float = hyperparameter(1.75, above=0, tune=linear(1.1, 2.25))
-    decay: float = hyperparameter(1e-4, at_least=0, tune=log(1e-8, 1e-4))
+    decay: float = hyperparameter(1e-4, at_least=0, tune=log(1e-6, 1e-4))
 
     modes = ("batch",)
     citation = """@techreport{fahlman1988,
@@ -28,9 +29,10 @@ class Quickprop(Algorithm):
         previous = np.zeros_like(step)
         # A slope that has shrunk less than this puts the parabola's minimum beyond the growth limit, or nowhere.
         shrink = self.growth / (1 + self.growth)
+        decay = self.decay / t.rows
         while t.next():
             for i in range(len(t.weights)):
-                slope = t.gradient[i] + self.decay * t.weights[i]
+                slope = t.gradient[i] + decay * t.weights[i]
                 secant = slope / (previous[i] - slope) if slope != previous[i] else 0.0
                 too_far = (slope - shrink * previous[i]) * step[i] < 0
                 factor = self.growth if too_far else min(max(secant, -self.growth), self.growth)

@@ -13,6 +13,9 @@ class SilvaAlmeida(Algorithm):
     """Momentum with a rate for each weight: × up where g·g′ > 0, × down where g·g′ < 0.
 
     If E rose, the step is undone, d′ and g′ are cleared, and every rate is halved.
+
+    This is a variant. Reed and Marks (Neural Smithing, 9.4) and Shark's AdpBP90b adapt the rates by the gradient at
+    the rejected point instead. Shark also keeps its momentum there, and sums gradients in it where this sums steps.
     """
 
     learning_rate: float = hyperparameter(0.01, above=0, tune=log(0.005, 3))

@@ -105,13 +105,13 @@ def rprop(w, size, up, down):
 
 
 def quickprop(w, a, growth, decay):
-    """With the branches of Fahlman's program."""
+    """With the branches of Fahlman's program, and FANN's scaling: a slope summed over the rows, and a rate per row."""
     d, before = 0 * w, 0 * w
     while True:
-        slope = f(w)[1] + decay * w
+        slope = len(X) * f(w)[1] + decay * w
         for i, (s, p, last) in enumerate(zip(slope, before, d.copy(), strict=True)):
             sign = np.sign(last)
-            d[i] = -a * s if sign * s <= 0 else 0
+            d[i] = -a / len(X) * s if sign * s <= 0 else 0
             if sign:
                 factor = growth if sign * s < sign * p * growth / (1 + growth) else s / (p - s)
                 d[i] += np.clip(factor, -growth, growth) * last
@@ -203,6 +203,13 @@ def test_rprop_by_hand():
 
 def test_quickprop_is_exact_on_a_parabola():
     assert after(mlp.Quickprop(1.5, decay=0), 2, start=[2.0, 0], **PARABOLA)[0] == pytest.approx(0, abs=1e-15)
+
+
+@pytest.mark.parametrize("rows", [1, 50])
+def test_quickprop_weighs_its_decay_against_the_sum_over_rows(rows):
+    # Σ (b − 1)²/2 + 3b²/2 is least at b = n / (n + 3).
+    ones = {"net": mlp.Network((1, 1)), "x": np.zeros((rows, 1)), "y": np.ones((rows, 1))}
+    assert after(mlp.Quickprop(1.5, decay=3), 2, start=[2.0, 0], **ones)[0] == pytest.approx(rows / (rows + 3))
 
 
 @pytest.mark.parametrize("algorithm", [mlp.ScaledConjugateGradient(), mlp.Lbfgs(), mlp.LevenbergMarquardt()], ids=str)

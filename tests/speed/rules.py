@@ -79,12 +79,13 @@ def rprop(f, w, state):
 
 
 def quickprop(f, w, state):
-    (d, before), s = state, f(w)[1] + 1e-4 * w
+    d, before, decay = state
+    s = f(w)[1] + decay * w
     factor = where(
         (s - before * 1.75 / 2.75) * d < 0, 1.75, jnp.clip(where(s == before, 0, s / (before - s)), -1.75, 1.75)
     )
     d = factor * d - where(s * d <= 0, 0.01 * s, 0)
-    return w + d, (d, s)
+    return w + d, (d, s, decay)
 
 
 def scaled_conjugate_gradient(f, w, state):
@@ -102,7 +103,7 @@ def scaled_conjugate_gradient(f, w, state):
     return w, (p, where(fit >= 0.75, lam / 4, where(fit < 0.25, lam + delta * (1 - fit) / square, lam)), e, g, k + 1)
 
 
-def first_state(step, f, w):
+def first_state(step, f, w, rows):
     zero, (e, g) = 0 * w, f(w)
     return {
         cosine_momentum: (zero, 0.01),
@@ -110,7 +111,7 @@ def first_state(step, f, w):
         error_driven: (zero, 0.01, (np.inf, zero, zero)),
         silva_almeida: (zero, zero + 0.01, (np.inf, zero, zero)),
         rprop: (zero + 0.1, zero),
-        quickprop: (zero, zero),
+        quickprop: (zero, zero, 1e-4 / rows),
         scaled_conjugate_gradient: (-g, 1e-6, e, g, 1),
     }[step]
 
@@ -126,7 +127,8 @@ def jax_rule(case, step, runs):
     @partial(jax.jit, static_argnums=1)
     def scan(starts, iterations):
         def one(w):
-            return jax.lax.fori_loop(0, iterations, lambda _, carry: step(f, *carry), (w, first_state(step, f, w)))[0]
+            state = first_state(step, f, w, len(case.data[0]))
+            return jax.lax.fori_loop(0, iterations, lambda _, carry: step(f, *carry), (w, state))[0]
 
         return one(starts[0])[None] if runs == 1 else jax.vmap(one)(starts)
 
