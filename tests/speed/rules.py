@@ -127,7 +127,7 @@ def jax_rule(case, step, runs):
     @partial(jax.jit, static_argnums=1)
     def scan(starts, iterations):
         def one(w):
-            state = first_state(step, f, w, len(case.data[0]))
+            state = first_state(step, f, w, case.rows)
             return jax.lax.fori_loop(0, iterations, lambda _, carry: step(f, *carry), (w, state))[0]
 
         return one(starts[0])[None] if runs == 1 else jax.vmap(one)(starts)
