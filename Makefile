@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: sweep report ui test speed
+.PHONY: sweep report ui test lowest speed
 
 sweep: .venv/has-mlpbench
 	$(BIN)/mlpbench sweep $(or $(ARGS),study=paper)
@@ -17,6 +17,13 @@ test: .venv/has-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+
+# The oldest libraries need the oldest Python. The date pins the libraries that they need in turn.
+lowest: .venv/has-test
+	$(BIN)/uv venv --quiet --clear --seed --python 3.11 .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --exclude-newer 2027-01-01 \
+		--requirements pyproject.toml --extra dask --editable .
+	$(BIN)/pytest tests/lowest.py $(ARGS)
 
 speed: .venv/has-speed
 	$(BIN)/python -m tests.speed $(ARGS)
