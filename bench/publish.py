@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import msgspec
-
 from bench.records import ReportSettings, Results
 from bench.report import manifest
-from bench.report.manifest import Manifest
-from bench.store import write_atomic
-from mlp import digest
 
 if TYPE_CHECKING:
     from bench.analyse.analysis import Analysis
@@ -41,40 +36,44 @@ def _analyse(results: Results, settings: ReportSettings) -> Analysis:
     return analyse(results, settings)
 
 
-def _write(analysis: Analysis, folder: Path, key: str, earlier: Manifest) -> Manifest:
-    from bench.analyse import write_tables
+def _write(analysis: Analysis, folder: Path, key: str) -> list[str]:
+    """Nothing in the folder is touched until all is drawn."""
+    from bench.analyse.files import csv_files
     from bench.report.console import console
 
-    if key != earlier.key:
-        manifest.withdraw(folder, earlier)
-    csvs = {path.name: path.read_bytes() for path in write_tables(analysis, folder)}
-    report = {}
+    files = csv_files(analysis)
     if analysis.settings.enabled:
         from bench.report.render import render
 
-        report = render(analysis, csvs)
-    # The list goes first: whatever an interruption leaves unwritten is then seen to be missing.
-    listed = Manifest(key, console(analysis), {name: digest(data) for name, data in (report | csvs).items()})
-    write_atomic(folder / manifest.NAME, msgspec.json.encode(listed))
-    for name, data in report.items():
-        if key != earlier.key or not (folder / name).exists():
-            write_atomic(folder / name, data)
-    return listed
+        files = render(analysis, files) | files
+    return manifest.update(folder, files, key, console(analysis), keep_others=not analysis.settings.enabled)
 
 
-def _where(folder: Path, listed: Manifest) -> str:
-    shown = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
-    names = dict.fromkeys("".join(name.partition("/")[:2]) for name in listed.files)
-    return "\n".join(f"  {shown}/{name}" for name in names)
+def _listing(heading: str, folder: Path, names: Iterable[str]) -> list[str]:
+    lines = [f"  {manifest.shown(folder)}/{name}" for name in names]
+    return [heading, *lines] if lines else []
+
+
+def _top_level(names: Iterable[str]) -> Iterable[str]:
+    return dict.fromkeys("".join(name.partition("/")[:2]) for name in names)
 
 
 def publish(results: Results, folder: Path, settings: ReportSettings) -> Published:
     """Write the CSV files and, if enabled, the report. What is there already and up to date costs nothing."""
     folder = folder.absolute()
     analysed = cache(partial(_analyse, results, settings))
-    key, listed = manifest.key_of(results, settings), manifest.read(folder)
-    changed = key != listed.key or not all((folder / name).exists() for name in listed.files)
+    key, listed, notes = manifest.key_of(results, settings), manifest.read(folder), []
+    changed = key != listed.key or not all((folder / name).is_file() for name in listed.files)
     if changed:
-        listed = _write(analysed(), folder, key, listed)
-    text = f"{listed.console}\n\n{'Written' if changed else 'Up to date'}:\n{_where(folder, listed)}"
-    return Published(results, tuple(folder / name for name in listed.files), text, key, changed, analysed)
+        notes = _write(analysed(), folder, key)
+        listed = manifest.read(folder)
+    # The page is looked for even if the list was lost.
+    stale = [name for name in ("report.html", *listed.earlier) if name not in listed.files and (folder / name).exists()]
+    lines = [
+        f"{listed.console}\n",
+        *_listing("Written:" if changed else "Up to date:", folder, _top_level(listed.files)),
+        *_listing("Out of date, from an earlier report (report.enabled=false):", folder, _top_level(stale)),
+        *_listing("Left as you edited them (delete one to get ours back):", folder, manifest.edited(folder, listed)),
+        *notes,
+    ]
+    return Published(results, tuple(folder / name for name in listed.files), "\n".join(lines), key, changed, analysed)

@@ -18,13 +18,16 @@ def to_csv(table: pd.DataFrame) -> bytes:
     return bytes(safe.to_csv(index=False, lineterminator="\n").encode())
 
 
+def csv_files(analysis: Analysis) -> dict[str, bytes]:
+    """By their names in the study's folder."""
+    return {f"{name}.csv": to_csv(getattr(analysis, name)) for name in ("runs", "summary", "comparisons")}
+
+
 def write_tables(analysis: Analysis, folder: Path) -> list[Path]:
-    """Write runs.csv, summary.csv and comparisons.csv."""
-    folder.mkdir(parents=True, exist_ok=True)
-    paths = [folder / f"{name}.csv" for name in ("runs", "summary", "comparisons")]
-    for path in paths:
-        write_atomic(path, to_csv(getattr(analysis, path.stem)))
-    return paths
+    files = {folder / name: data for name, data in csv_files(analysis).items()}
+    for path, data in files.items():
+        write_atomic(path, data)
+    return list(files)
 
 
 def _defused(column: pd.Series) -> pd.Series:

@@ -1,8 +1,14 @@
+import contextlib
+import hashlib
+import itertools
+import json
+import os
 import pickle
 import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +20,7 @@ from tests.bench.report.studies import DEGENERATE
 
 ON, OFF = ReportSettings(), ReportSettings(enabled=False)
 CSVS = {"runs.csv", "summary.csv", "comparisons.csv"}
+EARLIER = ("report.html", "figures/", "tables/")
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +42,12 @@ def folder(original, tmp_path):
 
 def contents(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
+
+
+def put(folder, files):
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
 
 
 def imported_by_publishing(results, folder, settings):
@@ -70,25 +83,144 @@ def test_an_unchanged_study_is_not_even_analysed(results, folder):
     assert list(published.analysis.summary["runs"]) == [6, 6]
 
 
-def test_missing_files_come_back_and_edited_ones_are_kept(results, original, folder):
+def test_missing_files_come_back_and_edits_stay_while_their_files_have_nothing_new(results, original, folder):
+    mine = {"tables/summary.tex": b"my caption", "summary.csv": b"my column"}
+    put(folder, mine)
+    assert all(f"{folder}/{name}" in publish(results, folder, ON).console.partition("edited")[2] for name in mine)
     (folder / "figures/curves.pdf").unlink()
-    (folder / "tables/summary.tex").write_bytes(b"my caption")
     assert publish(results, folder, ON).changed
-    assert contents(folder) == contents(original) | {"tables/summary.tex": b"my caption"}
+    assert contents(folder) == contents(original) | mine
 
 
-def test_an_earlier_report_goes_but_a_users_files_stay(folder):
-    mine = {"figures/mine.pdf": b"mine", "notes.txt": b"notes", "figures/curves.svg": b"restyled"}
-    for name, content in mine.items():
-        (folder / name).write_bytes(content)
-    publish(made_up.results(1, restarts=2), folder, OFF)
-    assert {name: content for name, content in contents(folder).items() if name not in CSVS} == mine
+@pytest.fixture
+def quick_report(monkeypatch):
+    """A report of a few bytes that follow the runs, for tests that publish many times."""
+
+    def render(analysis, csvs):
+        runs = len(analysis.runs)
+        return {name: f"{name} of {runs}".encode() for name in ("report.html", "tables/a.tex", f"figures/{runs}.svg")}
+
+    monkeypatch.setattr("bench.report.render.render", render)
 
 
-def test_a_damaged_list_only_costs_the_work(results, original, folder):
-    (folder / manifest.NAME).write_bytes(b'{"key": \xff')
+def study(restarts):
+    return made_up.results(1, restarts=restarts)
+
+
+def fresh(restarts, tmp_path):
+    publish(study(restarts), tmp_path / f"fresh-{restarts}", ON)
+    return contents(tmp_path / f"fresh-{restarts}")
+
+
+def as_released(path):
+    files = {name: hashlib.sha256(data).hexdigest() for name, data in contents(path.parent).items()}
+    path.write_text(json.dumps({"key": "0" * 64, "console": "", "files": files}))
+
+
+LISTS = {
+    "whole": lambda path: None,
+    "of the first release": as_released,
+    "lost": Path.unlink,
+    "cut short": lambda path: path.write_bytes(path.read_bytes()[:200]),
+    "not text": lambda path: path.write_bytes(b'{"key": "\xff"}'),
+}
+
+
+@pytest.mark.parametrize("state", LISTS)
+def test_a_users_files_survive_a_new_report_and_the_console_says_where(state, quick_report, tmp_path):
+    publish(study(2), folder := tmp_path / "study", ON)
+    LISTS[state](folder / manifest.NAME)
+    in_the_way = {"runs.csv": b"sorted", "tables/a.tex": b"my caption", "figures/3.svg": b"never ours"}
+    elsewhere = {"notes.txt": b"notes", "figures/2.svg": b"restyled"}
+    put(folder, in_the_way | elsewhere)
+    said = publish(study(3), folder, ON).console
+    expected = fresh(3, tmp_path) | elsewhere | {f"edited/{name}": data for name, data in in_the_way.items()}
+    assert expected.items() <= contents(folder).items()
+    assert all(f"{folder}/edited/{name}" in said for name in in_the_way)
+    if state in ("whole", "of the first release"):
+        assert contents(folder) == expected and f"{folder}/figures/2.svg" in said
+
+
+def test_a_second_edit_does_not_replace_the_first(quick_report, tmp_path):
+    for restarts in (2, 3, 4):
+        publish(study(restarts), tmp_path, ON)
+        put(tmp_path, {"tables/a.tex": b"edit %d" % restarts})
+    assert contents(tmp_path / "edited") == {"tables/a.tex": b"edit 2", "tables/a-2.tex": b"edit 3"}
+    assert set(contents(tmp_path / "figures")) == {"4.svg"}
+
+
+def test_a_link_a_folder_or_a_file_in_place_of_a_folder_is_kept_too(quick_report, tmp_path):
+    mine = {"tables": b"a file", "report.html/inside": b"a folder"}
+    put(folder := tmp_path / "study", mine)
+    (folder / "runs.csv").symlink_to(tmp_path / "absent")
+    publish(study(2), folder, ON)
+    assert contents(folder) == fresh(2, tmp_path) | {f"edited/{name}": data for name, data in mine.items()}
+    assert (folder / "edited/runs.csv").readlink() == tmp_path / "absent"
+
+
+def test_a_lost_list_only_costs_the_work(results, original, folder):
+    (folder / manifest.NAME).unlink()
     assert publish(results, folder, ON).changed
     assert contents(folder) == contents(original)
+
+
+def test_without_a_report_the_earlier_one_stays_and_is_called_out_of_date(quick_report, tmp_path):
+    publish(study(2), folder := tmp_path / "study", ON)
+    old, new = contents(folder), fresh(3, tmp_path)
+    for _ in range(2):
+        current, _, stale = publish(study(3), folder, OFF).console.partition("Out of date")
+        assert all(f"{folder}/{name}" in stale and f"{folder}/{name}" not in current for name in EARLIER)
+        assert contents(folder) == old | {name: new[name] for name in CSVS}
+    assert "Out of date" not in publish(study(3), folder, ON).console
+    assert contents(folder) == new
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.mark.parametrize("fault", [KeyboardInterrupt, Killed])
+def test_an_interruption_at_any_rename_leaves_a_report_and_the_next_one_mends_it(
+    fault, quick_report, tmp_path, monkeypatch
+):
+    old, new, rename = fresh(2, tmp_path), fresh(3, tmp_path), os.replace
+    for step in itertools.count():
+        folder, renames = shutil.copytree(tmp_path / "fresh-2", tmp_path / str(step)), itertools.count()
+
+        def failing(*paths, step=step, renames=renames):
+            if next(renames) == step:
+                raise fault
+            rename(*paths)
+
+        with monkeypatch.context() as patch, contextlib.suppress(fault):
+            patch.setattr(os, "replace", failing)
+            publish(study(3), folder, ON)
+            break
+        found = contents(folder)
+        if fault is KeyboardInterrupt:
+            assert found == old or new.items() <= found.items()
+        assert all(found[name] in (old[name], new[name]) for name in old.keys() & new.keys())
+        publish(study(2 + step % 2), folder, ON)
+        assert contents(folder) == (old, new)[step % 2]
+    assert step > 10
+
+
+def test_an_interruption_while_drawing_changes_nothing(original, folder, monkeypatch):
+    def render(analysis, csvs):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("bench.report.render.render", render)
+    with pytest.raises(KeyboardInterrupt):
+        publish(study(2), folder, ON)
+    assert contents(folder) == contents(original)
+
+
+def test_other_files_replace_only_what_is_known_to_be_ours(tmp_path):
+    put(tmp_path, {"config.yaml": b"earlier", "replays/a.csv": b"same", "replays/a.svg": b"restyled"})
+    files = {"config.yaml": b"later", "replays/a.csv": b"same", "replays/a.svg": b"drawn"}
+    [said] = manifest.write_files(tmp_path, files, ours=[b"earlier"])
+    assert said.endswith("edited/replays/a.svg")
+    assert contents(tmp_path) == files | {"edited/replays/a.svg": b"restyled"}
 
 
 def test_the_key_follows_the_runs_the_plan_and_the_settings(results):
