@@ -75,8 +75,10 @@ def _ui(arguments: argparse.Namespace) -> None:
     from bench.plan import settings
     from bench.track.ui import serve
 
-    given = settings.read_settings(_named(arguments.overrides), ("name", "runs_dir", "tracking.uri"))
-    serve(settings.runs_dir(given), given.get("name"), settings.tracking_uri(given), arguments.port)
+    keys = ("name", "runs_dir", "tracking.uri", "tracking.experiment")
+    given = settings.read_settings(_named(arguments.overrides), keys)
+    runs_dir, uri = settings.runs_dir(given), settings.tracking_uri(given)
+    serve(runs_dir, given.get("name"), uri, arguments.port, given.get("tracking.experiment"))
 
 
 def _list(arguments: argparse.Namespace) -> None:
@@ -110,11 +112,18 @@ def _runs_dir(arguments: argparse.Namespace) -> Path:
 
 
 def _named(words: Sequence[str]) -> list[str]:
-    """NAME is short for name=NAME."""
-    names = [word for word in words if "=" not in word and not word.startswith("~")]
+    """NAME is short for name=NAME. It may hold an = if it is a stored study's, and does not begin like a setting."""
+    from bench.plan import settings
+    from bench.store import studies
+    from bench.track.commands import override
+
+    keys = {word: word.partition("=")[0].lstrip("+~") for word in words}
+    given = settings.read_settings([word for word in words if keys[word] == "runs_dir" != word], ("runs_dir",))
+    stored = [name for name in studies(settings.runs_dir(given)) if keys.get(name) not in settings.STUDY_KEYS]
+    names = [word for word in words if word in stored or ("=" not in word and not word.startswith("~"))]
     if len(names) > 1:
         raise BadInput(f"Expected one study's name, not {' and '.join(names)}. Settings are written as KEY=VALUE.")
-    return [f"name={word}" if word in names else word for word in words]
+    return [override("name", word) if word in names else word for word in words]
 
 
 class _Parser(argparse.ArgumentParser):
@@ -169,8 +178,12 @@ def _parser() -> argparse.ArgumentParser:
     named = "the study's name (default: the latest), then runs_dir="
     for command, metavar, meaning in (
         (sweep, "KEY=VALUE", "overrides in Hydra's grammar"),
-        (report, "NAME KEY=VALUE", f"{named}, tracking.uri=, report.target= and the other report.* keys"),
-        (ui, "NAME KEY=VALUE", f"{named} and tracking.uri="),
+        (
+            report,
+            "NAME KEY=VALUE",
+            f"{named}, tracking.uri=, tracking.experiment=, report.target= and the other report.* keys",
+        ),
+        (ui, "NAME KEY=VALUE", f"{named}, tracking.uri= and tracking.experiment="),
         *((each, "runs_dir=DIR", "where the studies are (default: runs)") for each in (listing, replay, export)),
     ):
         command.add_argument("overrides", nargs="*", default=[], metavar=metavar, help=meaning)

@@ -8,8 +8,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from bench.track.backend import ARTIFACTS, CONTENT, KEYS, NAME, DeletedExperiment, Entry, Level, Logged
-from bench.track.database import artifact_location
+from bench.track.backend import (
+    CONTENT,
+    KEYS,
+    NAME,
+    NO_RESULTS,
+    RESULTS,
+    RESULTS_TABLE,
+    STUDY,
+    DeletedExperiment,
+    Entry,
+    Level,
+    Logged,
+    Unavailable,
+    parts,
+    write_artifacts,
+)
+from bench.track.database import artifact_folder
 
 # The tables are private to MLflow. With any other columns than these, its client does the writing.
 TABLES = {
@@ -40,8 +55,8 @@ class Bulk:
 
     chunk = 1000
 
-    def __init__(self, db: sqlite3.Connection, folder: Path, name: str) -> None:
-        self._db, self._folder, self._name = db, folder, name
+    def __init__(self, db: sqlite3.Connection, folder: Path, study: str, experiment: str) -> None:
+        self._db, self._folder, self._study, self._name = db, artifact_folder(folder, experiment), study, experiment
         self._experiment, self._location = -1, ""
         # A transaction that fits in the cache shuts readers out only while it commits.
         db.execute("PRAGMA cache_size = -65536")
@@ -66,7 +81,7 @@ class Bulk:
     def create(self, tags: Mapping[str, str]) -> str:
         with self._transaction():
             if self.find() is None:
-                now, location = time.time_ns() // 10**6, artifact_location(self._folder, self._name)
+                now, location = time.time_ns() // 10**6, self._folder.as_uri()
                 self._insert("experiments", [None, self._name, location, "active", now, now, "default"])
                 self.find()
             for key, value in tags.items():
@@ -75,12 +90,13 @@ class Bulk:
 
     def logged(self, level: Level) -> list[Logged]:
         # CROSS JOIN fixes the order: start from the tag, which is rare for all levels but one.
+        tag = "(SELECT value FROM tags WHERE key = ? AND tags.run_uuid = runs.run_uuid)"
         rows = self._db.execute(
-            "SELECT run_uuid, identity.value, start_time, status = 'FINISHED', lifecycle_stage = 'deleted', "
-            "(SELECT value FROM tags WHERE key = ? AND tags.run_uuid = runs.run_uuid) "
+            f"SELECT run_uuid, identity.value, start_time, status = 'FINISHED', lifecycle_stage = 'deleted', {tag} "
             "FROM tags AS identity CROSS JOIN runs USING (run_uuid) "
-            "WHERE identity.key = ? AND experiment_id = ? ORDER BY start_time",
-            [CONTENT, KEYS[level], self._experiment],
+            f"WHERE identity.key = ? AND experiment_id = ? AND {tag} = ? AND coalesce({tag}, ?) = ? "
+            "ORDER BY start_time",
+            [CONTENT, KEYS[level], self._experiment, "level", level, STUDY, self._name, self._study],
         )
         return [
             Logged(run, key, start, bool(done), bool(gone), content) for run, key, start, done, gone, content in rows
@@ -95,7 +111,7 @@ class Bulk:
         for run, entry in zip(ids, entries, strict=True):
             runs += (run, entry.name, _status(entry), entry.start, entry.end)
             runs += (f"{self._location.rstrip('/')}/{run}/artifacts", self._experiment, *_SAME_FOR_ALL_RUNS)
-        contents = _contents(dict(zip(ids, entries, strict=True)))
+        contents = _contents(dict(zip(ids, entries, strict=True)), self._study)
         with self._transaction():
             self._insert("runs", runs)
             for table, values in contents.items():
@@ -111,32 +127,43 @@ class Bulk:
                     [entry.name, _status(entry), entry.end, run],
                 )
                 self._delete(run, "metrics", "latest_metrics")
-            for table, values in _contents(entries).items():
+            for table, values in _contents(entries, self._study).items():
                 self._insert(table, values, "OR REPLACE")
 
     def remove(self, runs: Sequence[str]) -> None:
         with self._transaction():
+            tables = [RESULTS_TABLE] if self._has_table(RESULTS_TABLE) else []
             for run in runs:
                 shutil.rmtree(self._files(run).parent, ignore_errors=True)
-                self._delete(run, *_OF_A_RUN, "runs")
+                self._delete(run, *tables, *_OF_A_RUN, "runs")
 
-    def attach(self, run: str, files: Mapping[str, Path | bytes]) -> None:
-        # The experiment's own location is out of date if the folder was moved or copied.
-        self._db.execute("UPDATE runs SET artifact_uri = ? WHERE run_uuid = ?", [self._files(run).as_uri(), run])
-        for name, source in files.items():
-            path = self._files(run) / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(source if isinstance(source, bytes) else source.read_bytes())
+    def attach(self, run: str, files: Mapping[str, bytes]) -> None:
+        write_artifacts(self._files(run), files)
+        with self._transaction():
+            # The experiment's own location is out of date if the folder was moved or copied.
+            self._db.execute("UPDATE runs SET artifact_uri = ? WHERE run_uuid = ?", [self._files(run).as_uri(), run])
+            columns = "run_uuid VARCHAR(32), part INTEGER, data BLOB, PRIMARY KEY (run_uuid, part)"
+            self._db.execute(f"CREATE TABLE IF NOT EXISTS {RESULTS_TABLE} ({columns})")
+            rows = ((run, *part) for part in parts(files[RESULTS]))
+            self._db.executemany(f"INSERT INTO {RESULTS_TABLE} VALUES (?, ?, ?)", rows)
 
     def holds(self, run: str, name: str) -> bool:
         [(uri,)] = self._db.execute("SELECT artifact_uri FROM runs WHERE run_uuid = ?", [run])
         return uri == self._files(run).as_uri() and (self._files(run) / name).exists()
 
-    def read(self, run: str, name: str) -> bytes:
-        return (self._files(run) / name).read_bytes()
+    def results(self, run: str) -> bytes:
+        query = f"SELECT data FROM {RESULTS_TABLE} WHERE run_uuid = ? ORDER BY part"
+        if self._has_table(RESULTS_TABLE) and (rows := self._db.execute(query, [run]).fetchall()):
+            return b"".join(data for (data,) in rows)
+        if not (path := self._files(run) / RESULTS).exists():
+            raise Unavailable(NO_RESULTS)
+        return path.read_bytes()
 
     def _files(self, run: str) -> Path:
-        return self._folder / ARTIFACTS / self._name / run / "artifacts"
+        return self._folder / run / "artifacts"
+
+    def _has_table(self, name: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [name]).fetchall())
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
@@ -166,7 +193,7 @@ class Bulk:
         """Without fresh statistics SQLite plans the UI's sorted searches a hundred times slower."""
         [(runs,)] = self._db.execute("SELECT max(rowid) FROM runs")
         before = 0
-        if self._db.execute("SELECT 1 FROM sqlite_master WHERE name = 'sqlite_stat1'").fetchall():
+        if self._has_table("sqlite_stat1"):
             [(before,)] = self._db.execute("SELECT total(CAST(stat AS INT)) FROM sqlite_stat1 WHERE tbl = 'runs'")
         if runs > max(2 * before, 100):
             self._db.execute("ANALYZE")
@@ -176,7 +203,7 @@ def _status(entry: Entry) -> str:
     return "RUNNING" if entry.end is None else "FINISHED"
 
 
-def _contents(entries: Mapping[str, Entry]) -> dict[str, list[object]]:
+def _contents(entries: Mapping[str, Entry], study: str) -> dict[str, list[object]]:
     """The rows of all that the runs hold, end to end for each table."""
     params: list[object] = []
     tags: list[object] = []
@@ -185,7 +212,7 @@ def _contents(entries: Mapping[str, Entry]) -> dict[str, list[object]]:
     for run, entry in entries.items():
         for key, text in entry.params.items():
             params += (run, key, text)
-        for key, text in {**entry.tags, NAME: entry.name}.items():
+        for key, text in {**entry.tags, NAME: entry.name, STUDY: study}.items():
             tags += (run, key, text)
         last = {}
         for key, value, step in entry.metrics:

@@ -35,9 +35,9 @@ def recorded(store: Store) -> set[str]:
 class CatchUp:
     """Valid while nobody else writes to the experiment, and until the first fault."""
 
-    def __init__(self, store: Store, backend: Backend) -> None:
+    def __init__(self, store: Store, backend: Backend, experiment: str | None = None) -> None:
         self._store, self._backend = store, backend
-        self.experiment = backend.create(view.tags(store.plans()))
+        self.experiment_id = backend.create(view.tags(store.plans(), store.name, experiment))
         self._parents = self._survey("configuration")
         self._logged = self._survey("run")
         # A run that someone deleted in MLflow stays deleted, until it is trained again.
@@ -70,7 +70,7 @@ class CatchUp:
             for arena, each in plan.configurations():
                 if parent := waiting.pop(each.id, None):
                     starts = [self._started.get(run) for run in each.runs]
-                    content = digest((arena.label, each.label, each.runs, starts))[:32]
+                    content = digest((self._store.name, arena.label, each.label, each.runs, starts))[:32]
                     if not parent.finished or parent.content != content:
                         stale.append((parent.id, arena, each, content))
             if stale:

@@ -10,9 +10,11 @@ from pathlib import Path
 
 from bench.errors import BadInput, Failure
 from bench.track import bulk, database
-from bench.track.backend import Backend, DeletedExperiment, Unavailable
+from bench.track.backend import Backend, DeletedExperiment, Unavailable, causes
 from bench.track.telemetry import switch_off_telemetry
-from bench.tracking_uri import redact, scrub, to_uri
+from bench.tracking_uri import is_database, redact, scrub, to_uri
+
+TIMEOUT, MAX_WAIT = 10, 120
 
 # By default the client retries for minutes. Here the store keeps every run, so giving up costs nothing,
 # and a repeated request could create a run twice.
@@ -24,32 +26,44 @@ _SETTINGS = {
 
 
 @contextmanager
-def connect(place: Path | str, name: str, runs_dir: Path, timeout: int = 10) -> Iterator[Backend]:
-    """The experiment `name` in an existing SQLite file, or at a URI. Faults in the block come out as `Unavailable`."""
+def connect(
+    place: Path | str,
+    study: str,
+    runs_dir: Path,
+    experiment: str | None = None,
+    timeout: int = TIMEOUT,
+    max_wait: float = MAX_WAIT,
+) -> Iterator[Backend]:
+    """A study in an existing SQLite file, or at a URI. Faults in the block come out as `Unavailable`.
+
+    A request has `timeout` seconds for its answer, and waits up to `max_wait` if the server asks for a pause.
+    """
+    name = experiment or study
     try:
-        with _through_tables(place, name) as tables:
+        with _through_tables(place, study, name) as tables:
             if tables is not None:
                 yield tables
                 return
-        with _through_client(place, name, runs_dir, timeout) as client:
+        with _through_client(place, study, name, runs_dir, timeout, max_wait) as client:
             yield client
     except DeletedExperiment as experiment:
         mlflow = f"MLFLOW_TRACKING_URI={shlex.quote(redact(to_uri(place)))} mlflow"
         raise BadInput(
             f"The MLflow experiment '{name}' was deleted, and MLflow keeps its name reserved. "
-            "Choose another name with name=NAME, or bring the experiment back with:\n"
+            "Choose another with name=NAME or tracking.experiment=NAME, or bring the experiment back with:\n"
             f"  {mlflow} experiments restore -x {experiment}"
         ) from None
 
 
 @contextmanager
-def _through_tables(place: Path | str, name: str) -> Iterator[Backend | None]:
-    if isinstance(place, str):
+def _through_tables(place: Path | str, study: str, name: str) -> Iterator[Backend | None]:
+    # Only the client knows the rules of workspaces.
+    if isinstance(place, str) or any(map(os.environ.get, database.WORKSPACE_SETTINGS)):
         yield None
         return
     try:
         with closing(database.connect(place)) as db:
-            yield bulk.Bulk(db, place.parent, name) if bulk.recognised(db) else None
+            yield bulk.Bulk(db, place.parent, study, name) if bulk.recognised(db) else None
     except sqlite3.Error as error:
         damaged = getattr(error, "sqlite_errorname", "") in ("SQLITE_CORRUPT", "SQLITE_NOTADB")
         advice = " (move it away, and it is rebuilt from the store)" if damaged else ""
@@ -57,14 +71,22 @@ def _through_tables(place: Path | str, name: str) -> Iterator[Backend | None]:
 
 
 @contextmanager
-def _through_client(place: Path | str, name: str, runs_dir: Path, timeout: int) -> Iterator[Backend]:
-    uri = to_uri(place)
+def _through_client(
+    place: Path | str, study: str, name: str, runs_dir: Path, timeout: int, max_wait: float
+) -> Iterator[Backend]:
+    uri, folder = to_uri(place), place.parent if isinstance(place, Path) else runs_dir
     switch_off_telemetry()
     from bench.track.client import Client
+    from bench.track.database_client import DatabaseClient
 
     try:
         with _impatient_and_quiet(timeout):
-            yield Client(uri, place.parent if isinstance(place, Path) else runs_dir, name)
+            client = (
+                DatabaseClient(uri, folder, study, name) if is_database(uri) else Client(uri, study, name, max_wait)
+            )
+            with closing(client):
+                client.open()
+                yield client
     except (Failure, DeletedExperiment):
         raise
     except Exception as error:  # each of MLflow's stores and artifact back ends raises its own library's errors
@@ -90,8 +112,6 @@ def _impatient_and_quiet(timeout: int) -> Iterator[None]:
 
 def _cause(error: BaseException) -> str:
     """The system's few words at the root of a network error, such as "Connection refused", or else the first line."""
-    root = error
-    while (below := root.__cause__ or root.__context__) is not None:
-        root = below
+    *_, root = causes(error)
     text = str(root.strerror or root) if isinstance(root, OSError) and root.filename is None else str(error)
     return text.strip().partition("\n")[0] or type(error).__name__

@@ -1,6 +1,8 @@
 """Creating and opening an SQLite tracking database, without the seconds that importing MLflow costs."""
 
 import os
+import re
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -12,11 +14,12 @@ from pathlib import Path
 from filelock import FileLock
 
 import mlp
-from bench.store import write_atomic
+from bench.store.files import sealed_name, write_atomic
 from bench.track.backend import ARTIFACTS, Unavailable
 from bench.track.telemetry import switch_off_telemetry
 
 BUSY_SECONDS = 30
+WORKSPACE_SETTINGS = ("MLFLOW_WORKSPACE", "MLFLOW_ENABLE_WORKSPACES")
 
 
 def connect(path: Path) -> sqlite3.Connection:
@@ -46,28 +49,60 @@ def ensure(path: Path) -> None:
             write_atomic(path, data)
 
 
+def artifact_folder(folder: Path, experiment: str) -> Path:
+    """Without one of its own, an experiment would put its files in ./mlruns. Each run has a folder in this one."""
+    is_file_name = re.fullmatch(r"[^./\\][^/\\]*", experiment) and len(experiment.encode()) <= 255
+    return folder / ARTIFACTS / (experiment if is_file_name else "")
+
+
 def artifact_location(folder: Path, experiment: str) -> str:
-    """Without one of its own, an experiment would put its files in ./mlruns."""
-    return (folder / ARTIFACTS / experiment).as_uri()
+    return artifact_folder(folder, experiment).as_uri()
 
 
 def _blank(folder: Path) -> bytes:
     """An empty database, made once by the installed MLflow and kept in the user's cache, or else made in `folder`."""
-    kept = mlp.cache_dir() / "mlflow" / f"blank-{version('mlflow')}.db"
+    cache, prefix = mlp.cache_dir() / "mlflow", f"blank-{version('mlflow')}"
     with suppress(OSError):
-        kept.parent.mkdir(parents=True, exist_ok=True)
-    if os.access(kept, os.R_OK) or os.access(kept.parent, os.W_OK):
-        return _made(kept)
+        return _cached_blank(cache, prefix) or _cache_blank(cache, prefix)
     with tempfile.TemporaryDirectory(prefix=".blank-", dir=folder) as scratch:
-        return _made(Path(scratch, kept.name))
+        return _make_blank(Path(scratch))
 
 
-def _made(path: Path) -> bytes:
-    if not path.exists():
-        switch_off_telemetry()
-        script = Path(__file__).with_name("blank.py")
-        made = subprocess.run([sys.executable, "-P", script, path], capture_output=True, text=True, check=False)
-        if made.returncode:
-            cause = made.stderr.strip().rpartition("\n")[2] or f"exit status {made.returncode}"
-            raise Unavailable(f"MLflow could not create a database in {path.parent}: {cause}")
-    return path.read_bytes()
+def _cached_blank(cache: Path, prefix: str) -> bytes | None:
+    """The checksum in a file's name tells whether it is whole."""
+    for path in cache.glob(f"{prefix}-*.db"):
+        if path.name == sealed_name(prefix, data := path.read_bytes(), ".db"):
+            return data
+    return None
+
+
+def _cache_blank(cache: Path, prefix: str) -> bytes:
+    scratch = cache / f"{prefix}.making"
+    with FileLock(cache / f"{prefix}.lock"):
+        if data := _cached_blank(cache, prefix):  # another process was quicker
+            return data
+        for damaged in cache.glob(f"{prefix}-*.db"):
+            damaged.unlink()
+        shutil.rmtree(scratch, ignore_errors=True)  # what a killed attempt left
+        scratch.mkdir()
+        data = _make_blank(scratch)
+        (scratch / "blank.db").replace(cache / sealed_name(prefix, data, ".db"))
+        shutil.rmtree(scratch)
+    return data
+
+
+def _make_blank(folder: Path) -> bytes:
+    switch_off_telemetry()
+    # A relative URI needs no quoting, and the folder catches MLflow's ./mlruns.
+    command = [
+        sys.executable,
+        "-P",
+        "-c",
+        "import mlflow; mlflow.MlflowClient('sqlite:///blank.db').get_experiment('0')",
+    ]
+    environment = {key: value for key, value in os.environ.items() if key not in WORKSPACE_SETTINGS}
+    made = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
+    if made.returncode:
+        cause = made.stderr.strip().rpartition("\n")[2] or f"exit status {made.returncode}"
+        raise Unavailable(f"MLflow could not create a database in {folder.parent}: {cause}")
+    return (folder / "blank.db").read_bytes()

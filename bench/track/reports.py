@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,30 +11,51 @@ from bench.errors import BadInput
 from bench.records import Results
 from bench.store import pack, unpack
 from bench.track import database, entries
-from bench.track.backend import KEYS, Backend, Entry, Unavailable
+from bench.track.backend import CONTENT, KEYS, RESULTS, Backend, Entry, Logged, Unavailable
 from bench.track.connect import connect
 from bench.tracking_uri import locate, redact
 
 if TYPE_CHECKING:
     from bench.publish import Published
 
-RESULTS = "results.parquet"
+_NO_PAGE = "CSV files only"
 
 
 def is_logged(backend: Backend, key: str) -> bool:
-    reports = [run for run in backend.logged("report") if not run.deleted]
-    return [(run.key, run.finished) for run in reports] == [(key, True)] and backend.holds(reports[0].id, RESULTS)
+    if not (reports := _reports(backend)):
+        return False
+    *older, latest = reports
+    tidy = older == _last_page(older, latest.content)
+    return latest.key == key and latest.finished and tidy and backend.holds(latest.id, RESULTS)
 
 
 def log(backend: Backend, key: str, folder: Path, published: Published) -> None:
     """Replace the logged report. The old one goes only once the new one is whole."""
-    older = [run.id for run in backend.logged("report") if not run.deleted]
-    entry = Entry("report", {"level": "report", KEYS["report"]: key}, entries.now())
+    older = _reports(backend)
+    files = {path.relative_to(folder.absolute()).as_posix(): path.read_bytes() for path in published.paths}
+    content = "all" if "report.html" in files else _NO_PAGE
+    start = max([entries.now(), *(run.start + 1 for run in older)])  # a colleague's clock may be ahead
+    entry = Entry("report", {"level": "report", KEYS["report"]: key, CONTENT: content}, start)
     [run] = backend.add([entry])
-    files = {path.relative_to(folder.absolute()).as_posix(): path for path in published.paths}
     backend.attach(run, {**files, RESULTS: pack(published.results)})
-    backend.update({run: replace(entry, end=entries.now())})
-    backend.remove(older)
+    kept = {each.id: Entry("earlier report", {}, each.start, each.start) for each in _last_page(older, content)}
+    backend.update({**kept, run: replace(entry, end=max(start, entries.now()))})
+    backend.remove([each.id for each in older if each.id not in kept])
+
+
+def _reports(backend: Backend) -> list[Logged]:
+    return [run for run in backend.logged("report") if not run.deleted]
+
+
+def _last_page(older: Sequence[Logged], content: str | None) -> list[Logged]:
+    """A report without a page, figures and tables does not replace the last one that has them."""
+    return [run for run in older if content == _NO_PAGE and run.finished and run.content != _NO_PAGE][-1:]
+
+
+def not_found(name: str, experiment: str | None, place: str) -> str:
+    where = f" in the experiment {experiment}" if experiment else ""
+    advice = "" if experiment else " If its experiment has another name, add tracking.experiment=."
+    return f"There is no study named {name}{where} in MLflow at {place}.{advice}"
 
 
 def fetch(uri: str, name: str, experiment: str | None = None) -> Results:
@@ -42,16 +64,16 @@ def fetch(uri: str, name: str, experiment: str | None = None) -> Results:
     if isinstance(place, Path) and not database.exists(place):
         raise BadInput(f"There is no MLflow database at {place}.")
     try:
-        with connect(place, experiment or name, Path.cwd()) as backend:
+        with connect(place, name, Path.cwd(), experiment) as backend:
             if backend.find() is None:
-                raise BadInput(f"There is no study named {name} in MLflow at {shown}.")
-            reports = [run for run in backend.logged("report") if run.finished and not run.deleted]
+                raise BadInput(not_found(name, experiment, shown))
+            reports = [run for run in _reports(backend) if run.finished]
             if not reports:
                 raise BadInput(
                     f"The study {name} has no results in MLflow at {shown} yet. "
                     "They are logged at the end of its sweep, or by `mlpbench report` where its store is."
                 )
-            data = backend.read(reports[-1].id, RESULTS)
+            data = backend.results(reports[-1].id)
     except (Unavailable, OSError) as error:
         raise Unavailable(f"Cannot read the study {name} from MLflow at {shown}: {error}.") from None
     return unpack(data)

@@ -8,7 +8,7 @@ import shlex
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,8 +21,9 @@ from bench.store import Store
 from bench.track import database, reports, view
 from bench.track.backend import Backend, Unavailable
 from bench.track.catch_up import CatchUp, recorded
-from bench.track.connect import connect
-from bench.tracking_uri import EMBEDDED, is_server, locate, redact
+from bench.track.commands import name_argument, override
+from bench.track.connect import MAX_WAIT, TIMEOUT, connect
+from bench.tracking_uri import EMBEDDED, is_database, is_server, locate, redact
 from mlp import digest
 
 if TYPE_CHECKING:
@@ -42,8 +43,7 @@ class Tracked:
 
 class Tracker:
     def __init__(self, store: Store, uri: str | None, experiment: str | None = None) -> None:
-        self._experiment = experiment or store.name
-        self._store, self._uri = store, uri
+        self._store, self._uri, self._experiment = store, uri, experiment
         self._place = store.runs_dir.absolute() / EMBEDDED if uri is None else locate(uri)
         self._tracked: set[str] = set()  # as last seen
         self._thread: threading.Thread | None = None
@@ -53,7 +53,7 @@ class Tracker:
         """Refuse a deleted experiment. Writes nothing. Training need not wait for a server that is down."""
         if isinstance(self._place, Path) and not database.exists(self._place):
             return
-        with suppress(Unavailable), connect(self._place, self._experiment, self._store.runs_dir, timeout=5) as backend:
+        with suppress(Unavailable), self._connect(timeout=5, max_wait=0) as backend:
             backend.find()
 
     @contextmanager
@@ -95,7 +95,7 @@ class Tracker:
                 atexit.unregister(self._stop)
 
     def _complete(self, published: Published) -> str:
-        with self._opened(LOCK_SECONDS) as backend:
+        with self._opened(LOCK_SECONDS, MAX_WAIT) as backend:
             # The report is logged last, so with this key it vouches for all the rest.
             key = digest((published.key, self._store.parts(), self._store.plans()))[:32]
             if (experiment := backend.find()) and reports.is_logged(backend, key):
@@ -107,10 +107,10 @@ class Tracker:
                     bar.update(count)
             catch_up.summaries(published)
             reports.log(backend, key, self._store.folder, published)
-            return catch_up.experiment
+            return catch_up.experiment_id
 
     def _survey(self, backend: Backend) -> CatchUp:
-        catch_up = CatchUp(self._store, backend)
+        catch_up = CatchUp(self._store, backend, self._experiment)
         self._tracked = catch_up.tracked
         return catch_up
 
@@ -123,7 +123,7 @@ class Tracker:
         for _ in ticks:
             with suppress(Failure, OSError):
                 if self._store.parts() != parts_before and self._store.plans():
-                    with self._opened(0) as backend:
+                    with self._opened(0, max_wait=10) as backend:
                         catch_up = self._survey(backend)
                         self._gently(catch_up, backend)
                         for _ in ticks:
@@ -146,7 +146,7 @@ class Tracker:
                 return
 
     @contextmanager
-    def _opened(self, patience: float) -> Iterator[Backend]:
+    def _opened(self, patience: float, max_wait: float) -> Iterator[Backend]:
         """Only one process at a time tracks a study, or both could write the same run."""
         lock = FileLock(self._store.folder / ".tracking.lock")
         try:
@@ -156,14 +156,22 @@ class Tracker:
         try:
             if isinstance(self._place, Path):
                 database.ensure(self._place)
-            with connect(self._place, self._experiment, self._store.runs_dir.absolute()) as backend:
+            with self._connect(max_wait) as backend:
                 yield backend
         finally:
             lock.release()
 
-    def _where(self, experiment: str) -> str:
+    def _connect(self, max_wait: float, timeout: int = TIMEOUT) -> AbstractContextManager[Backend]:
+        store = self._store
+        return connect(self._place, store.name, store.runs_dir.absolute(), self._experiment, timeout, max_wait)
+
+    def _where(self, experiment_id: str) -> str:
         if self._uri is not None and is_server(self._uri):
-            return f"MLflow: {view.link(redact(self._uri), experiment)}"
+            return (
+                f"MLflow: {redact(self._uri).rstrip('/')}{view.page(experiment_id, self._store.name, self._experiment)}"
+            )
+        if self._uri is not None and not is_database(self._uri):
+            return f"MLflow: the experiment {self._experiment or self._store.name} at {redact(self._uri)}"
         return f"MLflow: {redact(str(self._place))} (open it with: {self._command('ui')})"
 
     def _behind(self, fault: Exception) -> Tracked:
@@ -179,9 +187,11 @@ class Tracker:
         )
 
     def _command(self, verb: str) -> str:
-        words = ["mlpbench", verb, self._store.name]
+        words = ["mlpbench", verb, name_argument(self._store.name)]
         if self._store.runs_dir.absolute() != Path("runs").absolute():
-            words.append(f"runs_dir={self._store.runs_dir}")
+            words.append(override("runs_dir", str(self._store.runs_dir)))
         if self._uri not in (None, os.environ.get("MLFLOW_TRACKING_URI")):
             words.append(f"tracking.uri={redact(str(self._uri))}")
+        if self._experiment is not None:
+            words.append(override("tracking.experiment", self._experiment))
         return shlex.join(words)

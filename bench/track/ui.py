@@ -8,10 +8,11 @@ import warnings
 from pathlib import Path
 
 from bench.errors import BadInput, Failure
-from bench.store import studies
+from bench.store import Store, studies
 from bench.track import database, view
 from bench.track.backend import Unavailable
 from bench.track.connect import connect
+from bench.track.reports import not_found
 from bench.track.telemetry import switch_off_telemetry
 from bench.tracking_uri import EMBEDDED, is_database, is_server, locate, redact, scrub, to_uri
 
@@ -20,7 +21,7 @@ HOST = "127.0.0.1"
 _NO_ASSISTANT = '<script>localStorage.setItem("mlflow.assistant.fab.autoOpenedOnFirstLoad_v1", "true")</script>'
 
 
-def serve(runs_dir: Path, name: str | None, uri: str | None, port: int) -> None:
+def serve(runs_dir: Path, name: str | None, uri: str | None, port: int, experiment: str | None = None) -> None:
     """Print a link to a study, by default the latest, and serve it until Ctrl-C. A server has a UI of its own."""
     runs_dir = runs_dir.absolute()
     place = runs_dir / EMBEDDED if uri is None else locate(uri)
@@ -30,35 +31,38 @@ def serve(runs_dir: Path, name: str | None, uri: str | None, port: int) -> None:
         raise BadInput(f"{redact(uri)} is not a database that a local UI can show. Open that service's own pages.")
     if uri is not None and isinstance(place, Path) and not database.exists(place):
         raise BadInput(f"There is no MLflow database at {place}.")
-    experiment = _experiment(place, runs_dir, name)
+    page = _page(place, runs_dir, name, experiment)
     if uri is not None and is_server(uri):
-        print(view.link(redact(uri), experiment) if experiment else redact(uri))
+        print(redact(uri).rstrip("/") + page)
         return
     if isinstance(place, Path):
         database.ensure(place)
     with _listen(port) as listener:
         address = f"http://{HOST}:{listener.getsockname()[1]}"
-        _run(to_uri(place), runs_dir, listener, view.link(address, experiment) if experiment else address)
+        _run(to_uri(place), runs_dir, listener, address + page)
 
 
-def _experiment(place: Path | str, runs_dir: Path, name: str | None) -> str | None:
+def _page(place: Path | str, runs_dir: Path, name: str | None, experiment: str | None) -> str:
+    """The study's page, or "" for the UI's first."""
     stored = studies(runs_dir)
     if name is None and not stored:
         print(f"There is no study in {runs_dir} yet.")
-        return None
-    name, experiment = name or stored[0], None
+        return ""
+    name = name or stored[0]
+    if experiment is None and name in stored:
+        experiment = next((plan.experiment for plan in Store(runs_dir, name).plans()[-1:]), None)
     if isinstance(place, str) or database.exists(place):
         try:
-            with connect(place, name, runs_dir) as backend:
-                experiment = backend.find()
+            with connect(place, name, runs_dir, experiment) as backend:
+                if (found := backend.find()) and (experiment is None or backend.logged("configuration")):
+                    return view.page(found, name, experiment)
         except Unavailable as error:
             raise Failure(f"Cannot open MLflow at {redact(str(place))}: {error}.") from None
-    if experiment is None and name not in stored:
+    if name not in stored:
         known = f" The studies in {runs_dir} are {', '.join(stored)}." if stored else ""
-        raise BadInput(f"There is no study named {name} in MLflow at {redact(str(place))}.{known}")
-    if experiment is None:
-        print(f"The study {name} is not in this MLflow yet. `mlpbench report` puts it there.")
-    return experiment
+        raise BadInput(not_found(name, experiment, redact(str(place))) + known)
+    print(f"The study {name} is not in this MLflow yet. `mlpbench report` puts it there.")
+    return ""
 
 
 def _listen(port: int) -> socket.socket:

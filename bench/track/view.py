@@ -4,12 +4,15 @@ The format of a saved view is MLflow's own, so it is tested in a browser.
 """
 
 import json
+import os
 from collections.abc import Sequence
+from urllib.parse import urlencode
 
 from bench.records import Arena, Plan
+from bench.track.backend import STUDY
 from bench.track.entries import arena_settings
+from mlp import digest
 
-_KEY = "configurations"
 _NAME, _ARENA = "attributes.`Run Name`", "tags.`arena`"
 _CURVES = {
     "compareRunSections": [{"uuid": "curves", "name": "Learning curves", "display": True, "columns": 1}],
@@ -28,7 +31,7 @@ _CURVES = {
 }
 
 
-def tags(plans: Sequence[Plan]) -> dict[str, str]:
+def tags(plans: Sequence[Plan], study: str, experiment: str | None) -> dict[str, str]:
     """The tags of an experiment that holds the configurations of these plans."""
     arenas = [arena for plan in plans for arena in plan.arenas]
     racing = any(arena.stop.target is not None for arena in arenas)
@@ -39,8 +42,10 @@ def tags(plans: Sequence[Plan]) -> dict[str, str]:
     metrics += dict.fromkeys(f"median_heldout_{arena.stop.metric}" for arena in arenas if arena.problem.heldout_rows)
     columns = [*_telling_apart(arenas), *(f"metrics.`{name}`" for name in metrics)]
     longest = max((len(each.label) for arena in arenas for each in arena.configurations), default=0)
+    # A filter has no way to escape a quote, but a pattern's _ matches one.
+    test = "LIKE '" + study.replace("'", "_") if "'" in study else f"= '{study}"
     view = {
-        "searchFilter": "tags.level = 'configuration'",
+        "searchFilter": f"tags.level = 'configuration' and tags.{STUDY} {test}'",
         "orderByKey": _ARENA if _ARENA in columns else f"metrics.`{'ert_iterations' if racing else 'median_error'}`",
         "orderByAsc": True,
         "selectedColumns": columns,
@@ -50,13 +55,22 @@ def tags(plans: Sequence[Plan]) -> dict[str, str]:
         | {f"metrics.`{name}`": 50 + 7 * len(name) for name in metrics},
         **_CURVES,
     }
-    return {f"mlflow.sharedViewState.{_KEY}": json.dumps(view), "mlflow.experimentKind": "custom_model_development"}
+    return {
+        f"mlflow.sharedViewState.{_key(study, experiment)}": json.dumps(view),
+        "mlflow.experimentKind": "custom_model_development",
+    }
 
 
-def link(server: str, experiment: str) -> str:
-    return (
-        f"{server.rstrip('/')}/#/experiments/{experiment}/runs?workflowType=machine_learning&viewStateShareKey={_KEY}"
-    )
+def page(experiment_id: str, study: str, experiment: str | None) -> str:
+    """What follows a server's address in the link to a study."""
+    workspace = {"workspace": name} if (name := os.environ.get("MLFLOW_WORKSPACE")) else {}
+    query = {"workflowType": "machine_learning", **workspace, "viewStateShareKey": _key(study, experiment)}
+    return f"/#/experiments/{experiment_id}/runs?{urlencode(query)}"
+
+
+def _key(study: str, experiment: str | None) -> str:
+    """Each study in an experiment has a view of its own."""
+    return "configurations" if experiment in (None, study) else f"configurations-{digest(study)[:12]}"
 
 
 def _telling_apart(arenas: Sequence[Arena]) -> list[str]:

@@ -37,8 +37,8 @@ def published(store, **settings):
     return publish(results, store.folder, replace(results.plan.report, **({"enabled": False} | settings)))
 
 
-def track(store, uri=None, **settings):
-    return Tracker(store, uri).finish(published(store, **settings))
+def track(store, uri=None, experiment=None, **settings):
+    return Tracker(store, uri, experiment).finish(published(store, **settings))
 
 
 def client_of(place):

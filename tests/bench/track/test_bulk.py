@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from bench.track import bulk, database
 from bench.track.backend import Entry
-from bench.track.client import Client
 from bench.track.connect import connect
+from bench.track.database_client import DatabaseClient
 from bench.tracking_uri import to_uri
 from tests.bench import made_up
 from tests.bench.track.studies import assert_complete, client_of, runs_of, store_of, track
@@ -26,12 +26,13 @@ def both_writers(folder):
     """Two new databases in one folder, so that their artifacts' locations agree."""
     for name in ("bulk.db", "client.db"):
         database.ensure(folder / name)
-    with connect(folder / "bulk.db", "made_up", folder) as ours:
+    with (
+        connect(folder / "bulk.db", "made_up", folder) as ours,
+        closing(DatabaseClient(to_uri(folder / "client.db"), folder, "made_up", "made_up")) as theirs,
+    ):
         assert isinstance(ours, bulk.Bulk), "the installed MLflow has changed its tables"
-        writers = {
-            folder / "bulk.db": ours,
-            folder / "client.db": Client(to_uri(folder / "client.db"), folder, "made_up"),
-        }
+        theirs.open()
+        writers = {folder / "bulk.db": ours, folder / "client.db": theirs}
         for writer in writers.values():
             writer.create({"note": "é"})
         yield writers
@@ -95,7 +96,7 @@ def test_unknown_tables_are_left_to_the_client(tmp_path):
     with closing(sqlite3.connect(tmp_path / "mlflow.db")) as db:
         db.execute("ALTER TABLE metrics ADD COLUMN unit TEXT")
     with connect(tmp_path / "mlflow.db", "made_up", tmp_path) as backend:
-        assert isinstance(backend, Client)
+        assert isinstance(backend, DatabaseClient)
     results = made_up.results(2, restarts=3)
     assert track(store_of(tmp_path, results)).missing == 0
     assert_complete(tmp_path, results.runs["run"])

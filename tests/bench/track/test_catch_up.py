@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
+import mlp
 from bench.errors import BadInput
 from bench.store import Store
 from bench.track import Tracker, bulk, database, fetch, tracker
@@ -227,3 +228,18 @@ def test_kills_leave_no_duplicate_and_no_half_written_run(tmp_path):
         kill_when(lambda share=share: count(tmp_path) >= share)
     track(store)
     assert_complete(tmp_path, results.runs["run"])
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:5000], lambda data: data[:-4096] + b"\xff" * 4096])
+def test_a_damaged_blank_database_in_the_cache_is_made_again(damage, tmp_path, monkeypatch):
+    database.ensure(tmp_path / "first.db")
+    shutil.copytree(mlp.cache_dir() / "mlflow", tmp_path / "cache/mlflow")
+    monkeypatch.setenv("MLPBENCH_CACHE", str(tmp_path / "cache"))
+    for path in tmp_path.glob("cache/mlflow/*.db"):
+        path.write_bytes(damage(path.read_bytes()))
+    assert track(store_of(tmp_path, RESULTS)).missing == 0
+    assert_complete(tmp_path, RUNS)
+    with closing(sqlite3.connect(tmp_path / "mlflow.db")) as db:
+        assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    monkeypatch.setattr(subprocess, "run", pytest.fail)
+    database.ensure(tmp_path / "from the mended cache.db")

@@ -79,7 +79,7 @@ def test_each_parent_has_its_summary_and_its_median_curve(store):
 def test_a_colleague_needs_only_the_uri(store):
     uri = to_uri(store.runs_dir / "mlflow.db")
     fetched = fetch(uri, "made_up")
-    assert fetched.plan == RESULTS.plan
+    assert fetched.plan == store.plan()
     pd.testing.assert_frame_equal(fetched.runs, store.results().runs)
     [report] = runs_of(store.runs_dir, "report")
     names = {each.path for each in client_of(store.runs_dir).list_artifacts(report.info.run_id)}

@@ -3,6 +3,7 @@
 import itertools
 import math
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -10,7 +11,8 @@ import sys
 import threading
 import time
 import urllib.request
-from contextlib import closing
+from contextlib import closing, contextmanager
+from email.utils import formatdate
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -18,6 +20,7 @@ import pandas as pd
 import pytest
 from mlflow.entities import ViewType
 
+from bench.cli import main
 from bench.errors import BadInput, Failure
 from bench.store import Store
 from bench.track import Tracker, entries, fetch
@@ -134,27 +137,97 @@ def test_half_written_runs_are_completed_and_twins_removed(server, tmp_path):
     assert sorted(steps) == [step for key, _, step in unended.metrics if key == "curve"]
 
 
-def test_lost_answers_cause_no_duplicates(server, tmp_path):
-    """The server does what it is asked, but every 23rd answer is an error."""
-    requests = itertools.count(1)
+@contextmanager
+def proxy(server, refusal=lambda path: None, status=lambda real: real):
+    """Answers 429 with the headers that `refusal` gives, if any. Else it relays, and `status` may alter the answer."""
 
-    class Lossy(BaseHTTPRequestHandler):
+    class Relay(BaseHTTPRequestHandler):
         def relay(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if (headers := refusal(self.path)) is not None:
+                self.send_response_only(429)
+                for header in headers.items():
+                    self.send_header(*header)
+                self.end_headers()
+                return
             with closing(HTTPConnection("127.0.0.1", server.port)) as onward:
-                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
                 onward.request(self.command, self.path, body, dict(self.headers))
                 answer = onward.getresponse()
-                self.send_response_only(answer.status if next(requests) % 23 else 503)
+                self.send_response_only(status(answer.status))
                 self.end_headers()
                 self.wfile.write(answer.read())
 
         do_GET = do_POST = do_PUT = relay
 
+    with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as relay:
+        threading.Thread(target=relay.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{relay.server_port}"
+        finally:
+            relay.shutdown()
+
+
+@pytest.mark.parametrize("form", ["seconds", "date", "absent", "garbled"])
+def test_a_server_that_asks_for_a_pause_gets_it(form, server, tmp_path):
+    arrivals, pauses = [], []
+
+    def refusal(path):
+        arrivals.append(now := time.time())
+        if len(arrivals) != 2 and not (pauses and now < pauses[0]):
+            return None
+        pauses.append(math.ceil(now) + 2 if form == "date" else now + (2 if form == "seconds" else 1))
+        values = {"seconds": "2", "date": formatdate(pauses[0], usegmt=True), "garbled": "soon"}
+        return {"Retry-After": values[form]} if form in values else {}
+
+    results = made_up.results(1, restarts=2, name=f"paused-{form}")
+    with proxy(server, refusal) as uri:
+        assert track(store_of(tmp_path, results), uri).missing == 0
+    assert len(pauses) == 1
+    assert_complete(server.uri, results.runs["run"], results.plan.name)
+
+
+def test_each_request_of_a_colleague_outlasts_a_refusal(server, tmp_path):
+    track(store_of(tmp_path, made_up.results(1, restarts=2, name="busy")), server.uri)
+    seen = set()
+
+    def refusal(path):
+        first = path not in seen
+        seen.add(path)
+        return {"Retry-After": "1"} if first else None
+
+    with proxy(server, refusal) as uri:
+        assert len(fetch(uri, "busy").runs) == 2
+    assert any(path.endswith("/results.parquet") for path in seen)
+
+
+def test_a_pause_beyond_the_limit_is_neither_waited_for_nor_broken(server, tmp_path):
+    arrivals = []
+    store = store_of(tmp_path, made_up.results(1, restarts=2))
+    with proxy(server, lambda path: arrivals.append(1) or {"Retry-After": "3600"}) as uri:
+        Tracker(store, uri).check()
+        tracked = track(store, uri)
+    assert tracked.missing == 2 and len(arrivals) == 1
+    assert re.search(r"asks for a pause of 3,[56]\d\d seconds", tracked.message)
+
+
+def test_studies_share_an_experiment_on_a_server(server, tmp_path, capsys):
+    studies = [made_up.results(1, restarts=restarts, name=name) for name, restarts in (("a", 2), ("b", 3))]
+    links = [track(store_of(tmp_path, each), server.uri, "/Users/ann/nets").message for each in studies]
+    assert [len(fetch(server.uri, name, "/Users/ann/nets").runs) for name in "ab"] == [2, 3]
+    assert len(runs_of(server.uri, "run", "/Users/ann/nets")) == 5
+    assert (
+        main(["ui", "a", f"runs_dir={tmp_path}", f"tracking.uri={server.uri}", "tracking.experiment=/Users/ann/nets"])
+        == 0
+    )
+    assert f"MLflow: {capsys.readouterr().out.strip()}" == links[0] != links[1]
+
+
+def test_lost_answers_cause_no_duplicates(server, tmp_path):
+    """The server does what it is asked, but every 23rd answer is an error."""
+    requests = itertools.count(1)
     results = made_up.results(2, restarts=15, name="lossy")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Lossy) as proxy:
-        threading.Thread(target=proxy.serve_forever, daemon=True).start()
-        tracked = track(store_of(tmp_path, results), f"http://127.0.0.1:{proxy.server_port}")
-        proxy.shutdown()
+    with proxy(server, status=lambda real: real if next(requests) % 23 else 503) as uri:
+        tracked = track(store_of(tmp_path, results), uri)
     assert tracked.missing == 0 and next(requests) > 4 * 23
     assert_complete(server.uri, results.runs["run"], "lossy")
     assert len(runs_of(server.uri, "run", "lossy", ViewType.ALL)) == 30

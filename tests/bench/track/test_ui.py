@@ -74,7 +74,9 @@ def test_an_unknown_study_is_refused_with_the_known_ones(tmp_path):
 
 def test_the_view_shows_what_makes_rows_incomparable():
     def columns(*studies):
-        saved, _ = view.tags([made_up.results(1, restarts=1, **each).plan for each in studies]).values()
+        saved, _ = view.tags(
+            [made_up.results(1, restarts=1, **each).plan for each in studies], "made_up", None
+        ).values()
         return [column for column in json.loads(saved)["selectedColumns"] if not column.startswith("metrics")]
 
     assert columns({}, {}) == []
