@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = _parse(argv)
         if arguments.command in (_sweep, _report, _replay):
-            _confine_matplotlib()
+            _set_matplotlib_cache()
         arguments.command(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
@@ -50,7 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _confine_matplotlib() -> None:
+def _set_matplotlib_cache() -> None:
     """Left alone, it makes a folder of its own in the user's home."""
     import mlp
 
@@ -68,7 +68,7 @@ def _sweep(arguments: argparse.Namespace) -> None:
 
 
 def _report(arguments: argparse.Namespace) -> None:
-    print(open_study(None, *_named(arguments.overrides)).write_report())
+    print(open_study(None, *_expand_name(arguments.overrides)).write_report())
 
 
 def _ui(arguments: argparse.Namespace) -> None:
@@ -76,7 +76,7 @@ def _ui(arguments: argparse.Namespace) -> None:
     from bench.track.ui import serve
 
     keys = ("name", "runs_dir", "tracking.uri", "tracking.experiment")
-    given = settings.read_settings(_named(arguments.overrides), keys)
+    given = settings.read_settings(_expand_name(arguments.overrides), keys)
     runs_dir, uri = settings.runs_dir(given), settings.tracking_uri(given)
     serve(runs_dir, given.get("name"), uri, arguments.port, given.get("tracking.experiment"))
 
@@ -111,7 +111,7 @@ def _runs_dir(arguments: argparse.Namespace) -> Path:
     return settings.runs_dir(settings.read_settings(arguments.overrides, ("runs_dir",)))
 
 
-def _named(words: Sequence[str]) -> list[str]:
+def _expand_name(words: Sequence[str]) -> list[str]:
     """NAME is short for name=NAME. It may hold an = if it is a stored study's, and does not begin like a setting."""
     from bench.plan import settings
     from bench.store import studies

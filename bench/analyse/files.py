@@ -14,7 +14,7 @@ _FORMULA = r'(^|[;\t\n])([ "]*[=+\-@＝＋－＠])'
 def to_csv(table: pd.DataFrame) -> bytes:
     """A table as CSV, with an apostrophe before any text that a spreadsheet would run as a formula."""
     texts = table.select_dtypes(include=["object", "string"])
-    safe = table.assign(**{name: _defused(texts[name]) for name in texts})
+    safe = table.assign(**{name: _escape_formulas(texts[name]) for name in texts})
     return bytes(safe.to_csv(index=False, lineterminator="\n").encode())
 
 
@@ -30,6 +30,6 @@ def write_tables(analysis: Analysis, folder: Path) -> list[Path]:
     return list(files)
 
 
-def _defused(column: pd.Series) -> pd.Series:
+def _escape_formulas(column: pd.Series) -> pd.Series:
     # The CSV writer leaves a lone carriage return unquoted, which would split the row.
     return column.astype("string").str.replace("\r", "\n").str.replace(_FORMULA, r"\1'\2", regex=True)

@@ -43,7 +43,7 @@ _SAME_FOR_ALL_RUNS = ("UNKNOWN", "", "", "", "unknown", "active", None)
 _ROWS_PER_STATEMENT = (2048, 128, 8, 1)
 
 
-def recognised(db: sqlite3.Connection) -> bool:
+def has_known_schema(db: sqlite3.Connection) -> bool:
     return all(
         {name for (name,) in db.execute("SELECT name FROM pragma_table_info(?)", [table])} == set(columns.split())
         for table, columns in TABLES.items()
@@ -116,7 +116,7 @@ class Bulk:
             self._insert("runs", runs)
             for table, values in contents.items():
                 self._insert(table, values)
-            self._analyse()
+            self._update_statistics()
         return ids
 
     def update(self, entries: Mapping[str, Entry]) -> None:
@@ -189,7 +189,7 @@ class Bulk:
         for table in tables:
             self._db.execute(f"DELETE FROM {table} WHERE run_uuid = ?", [run])
 
-    def _analyse(self) -> None:
+    def _update_statistics(self) -> None:
         """Without fresh statistics SQLite plans the UI's sorted searches a hundred times slower."""
         [(runs,)] = self._db.execute("SELECT max(rowid) FROM runs")
         before = 0

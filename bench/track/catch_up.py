@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from bench.publish import Published
 
 
-def owners(plans: Sequence[Plan]) -> dict[str, tuple[Arena, Configuration]]:
+def configurations_by_run(plans: Sequence[Plan]) -> dict[str, tuple[Arena, Configuration]]:
     """Every run that a plan lists, with its place in the latest plan that does."""
     found: dict[str, tuple[Arena, Configuration]] = {}
     for plan in plans:
@@ -28,7 +28,7 @@ def owners(plans: Sequence[Plan]) -> dict[str, tuple[Arena, Configuration]]:
 
 def recorded(store: Store) -> set[str]:
     """The runs that belong in MLflow: those both planned and finished."""
-    listed = owners(store.plans())
+    listed = configurations_by_run(store.plans())
     return {run for batch in store.batches(["run"]) for run in batch["run"].to_pylist() if run in listed}
 
 
@@ -38,19 +38,19 @@ class CatchUp:
     def __init__(self, store: Store, backend: Backend, experiment: str | None = None) -> None:
         self._store, self._backend = store, backend
         self.experiment_id = backend.create(view.tags(store.plans(), store.name, experiment))
-        self._parents = self._survey("configuration")
-        self._logged = self._survey("run")
+        self._parents = self._deduplicated("configuration")
+        self._logged = self._deduplicated("run")
         # A run that someone deleted in MLflow stays deleted, until it is trained again.
         self.tracked = {key for key, run in self._logged.items() if run.finished or run.deleted}
         self._started: dict[str, int] = {}  # of each listed run met in the store
         self._plans: list[Plan] = []
-        self._owners: dict[str, tuple[Arena, Configuration]] = {}
+        self._configurations: dict[str, tuple[Arena, Configuration]] = {}
         self._parts_read: set[str] = set()
 
     def runs(self) -> Iterator[int]:
         """Write the runs that are missing, a chunk at a time, and yield how many each chunk held."""
         if (plans := self._store.plans()) != self._plans:
-            self._plans, self._owners, self._parts_read = plans, owners(plans), set()
+            self._plans, self._configurations, self._parts_read = plans, configurations_by_run(plans), set()
         parts = [part for part in self._store.parts() if part not in self._parts_read]
         chunk: list[dict[str, Any]] = []
         for row in self._missing(parts):
@@ -91,14 +91,14 @@ class CatchUp:
         results = published.results if latest else self._store.results(plan)
         return analyse(results, replace(plan.report, target=None, baseline=None))
 
-    def _survey(self, level: Level) -> dict[str, Logged]:
-        """One MLflow run for each key. A request that arrived after it was given up on can leave an empty twin."""
+    def _deduplicated(self, level: Level) -> dict[str, Logged]:
+        """One MLflow run for each key. A request that arrived after it was given up on can leave an empty copy."""
         found: dict[str, Logged] = {}
-        twins = []
+        duplicates = []
         for run in sorted(self._backend.logged(level), key=lambda run: (run.deleted, not run.finished, -run.start)):
             if found.setdefault(run.key, run) is not run and level == "run" and not run.deleted:
-                twins.append(run.id)
-        self._backend.remove(twins)
+                duplicates.append(run.id)
+        self._backend.remove(duplicates)
         return found
 
     def _missing(self, parts: Sequence[str]) -> Iterator[dict[str, Any]]:
@@ -111,7 +111,7 @@ class CatchUp:
                         yield from entries.rows(missing.slice(start, self._backend.chunk))
 
     def _is_missing(self, run: str, started: int) -> bool:
-        if run not in self._owners or run in self._started:
+        if run not in self._configurations or run in self._started:
             return False
         self._started[run] = started
         # Trained again, after its file was damaged or deleted, a run keeps its id but has new times.
@@ -120,14 +120,14 @@ class CatchUp:
         return run not in self.tracked
 
     def _write(self, rows: list[dict[str, Any]]) -> int:
-        places = {self._owners[row["run"]][1].id: self._owners[row["run"]] for row in rows}
+        places = {self._configurations[row["run"]][1].id: self._configurations[row["run"]] for row in rows}
         self._start_parents(place for key, place in places.items() if key not in self._parents)
         shared = {key: entries.settings(*place) for key, place in places.items()}
         new: list[Entry] = []
         half_written: dict[str, Entry] = {}
         outdated: list[str] = []
         for row in rows:
-            key, old = self._owners[row["run"]][1].id, self._logged.get(row["run"])
+            key, old = self._configurations[row["run"]][1].id, self._logged.get(row["run"])
             entry = entries.child(row, shared[key], self._parents[key].id)
             if old and old.start == entry.start:
                 half_written[old.id] = entry

@@ -40,11 +40,11 @@ def connect(
     """
     name = experiment or study
     try:
-        with _through_tables(place, study, name) as tables:
+        with _bulk_backend(place, study, name) as tables:
             if tables is not None:
                 yield tables
                 return
-        with _through_client(place, study, name, runs_dir, timeout, max_wait) as client:
+        with _client_backend(place, study, name, runs_dir, timeout, max_wait) as client:
             yield client
     except DeletedExperiment as experiment:
         mlflow = f"MLFLOW_TRACKING_URI={shlex.quote(redact(to_uri(place)))} mlflow"
@@ -56,14 +56,14 @@ def connect(
 
 
 @contextmanager
-def _through_tables(place: Path | str, study: str, name: str) -> Iterator[Backend | None]:
+def _bulk_backend(place: Path | str, study: str, name: str) -> Iterator[Backend | None]:
     # Only the client knows the rules of workspaces.
     if isinstance(place, str) or any(map(os.environ.get, database.WORKSPACE_SETTINGS)):
         yield None
         return
     try:
         with closing(database.connect(place)) as db:
-            yield bulk.Bulk(db, place.parent, study, name) if bulk.recognised(db) else None
+            yield bulk.Bulk(db, place.parent, study, name) if bulk.has_known_schema(db) else None
     except sqlite3.Error as error:
         damaged = getattr(error, "sqlite_errorname", "") in ("SQLITE_CORRUPT", "SQLITE_NOTADB")
         advice = " (move it away, and it is rebuilt from the store)" if damaged else ""
@@ -71,7 +71,7 @@ def _through_tables(place: Path | str, study: str, name: str) -> Iterator[Backen
 
 
 @contextmanager
-def _through_client(
+def _client_backend(
     place: Path | str, study: str, name: str, runs_dir: Path, timeout: int, max_wait: float
 ) -> Iterator[Backend]:
     uri, folder = to_uri(place), place.parent if isinstance(place, Path) else runs_dir
@@ -80,7 +80,7 @@ def _through_client(
     from bench.track.database_client import DatabaseClient
 
     try:
-        with _impatient_and_quiet(timeout):
+        with _client_settings(timeout):
             client = (
                 DatabaseClient(uri, folder, study, name) if is_database(uri) else Client(uri, study, name, max_wait)
             )
@@ -90,11 +90,11 @@ def _through_client(
     except (Failure, DeletedExperiment):
         raise
     except Exception as error:  # each of MLflow's stores and artifact back ends raises its own library's errors
-        raise Unavailable(scrub(_cause(error), uri)[:300]) from None
+        raise Unavailable(scrub(_short_message(error), uri)[:300]) from None
 
 
 @contextmanager
-def _impatient_and_quiet(timeout: int) -> Iterator[None]:
+def _client_settings(timeout: int) -> Iterator[None]:
     """MLflow takes these settings only from the environment. A user's own win, and ours are taken back."""
     settings = {**_SETTINGS, "MLFLOW_HTTP_REQUEST_TIMEOUT": str(timeout)}
     ours = {key: value for key, value in settings.items() if key not in os.environ}
@@ -110,7 +110,7 @@ def _impatient_and_quiet(timeout: int) -> Iterator[None]:
             os.environ.pop(key, None)
 
 
-def _cause(error: BaseException) -> str:
+def _short_message(error: BaseException) -> str:
     """The system's few words at the root of a network error, such as "Connection refused", or else the first line."""
     *_, root = causes(error)
     text = str(root.strerror or root) if isinstance(root, OSError) and root.filename is None else str(error)

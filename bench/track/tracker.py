@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 PERIOD = 3.0  # seconds between looks at the store during training
 CORE_SHARE = 0.05  # the most of one core that tracking takes during training, since runs are being timed
 LOCK_SECONDS = 10.0
-STALLS = 3
+MAX_FAILED_ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Tracker:
         self._place = store.runs_dir.absolute() / EMBEDDED if uri is None else locate(uri)
         self._tracked: set[str] = set()  # as last seen
         self._thread: threading.Thread | None = None
-        self._training_over, self._abandoned = threading.Event(), threading.Event()
+        self._training_over, self._cancelled = threading.Event(), threading.Event()
 
     def check(self) -> None:
         """Refuse a deleted experiment. Writes nothing. Training need not wait for a server that is down."""
@@ -60,7 +60,7 @@ class Tracker:
     def following(self) -> Iterator[None]:
         """Track runs as they reach the store. A last pass goes on after the block, until `finish` is called."""
         self._training_over.clear()
-        self._abandoned.clear()
+        self._cancelled.clear()
         self._thread = threading.Thread(target=self._follow, args=[self._store.parts()], name="tracking", daemon=True)
         self._thread.start()
         atexit.register(self._stop, 0.25)  # Python may abort if it exits with a thread inside PyArrow
@@ -74,33 +74,33 @@ class Tracker:
     def finish(self, published: Published) -> Tracked:
         """Complete the runs, the parents' summaries and the report. A fault is told in the message, not raised."""
         self._stop(None)
-        stalls = 0
+        failed = 0
         while True:
             before, began = len(self._tracked), time.monotonic()
             try:
-                return Tracked(0, self._where(self._complete(published)))
+                return Tracked(0, self._success_message(self._write_all(published)))
             except (Failure, OSError) as fault:
                 # Go on while attempts get somewhere. One that does not is repeated only if it cost little.
-                stalls = 0 if len(self._tracked) > before else stalls + 1
-                if stalls == STALLS or (stalls and time.monotonic() - began > 5):
-                    return self._behind(fault)
-                time.sleep(0.1 * stalls)
+                failed = 0 if len(self._tracked) > before else failed + 1
+                if failed == MAX_FAILED_ATTEMPTS or (failed and time.monotonic() - began > 5):
+                    return self._failed(fault)
+                time.sleep(0.1 * failed)
 
-    def _stop(self, patience: float | None) -> None:
-        self._abandoned.set()
+    def _stop(self, timeout: float | None) -> None:
+        self._cancelled.set()
         self._training_over.set()
         if self._thread is not None:
-            self._thread.join(patience)
+            self._thread.join(timeout)
             if not self._thread.is_alive():
                 atexit.unregister(self._stop)
 
-    def _complete(self, published: Published) -> str:
-        with self._opened(LOCK_SECONDS, MAX_WAIT) as backend:
+    def _write_all(self, published: Published) -> str:
+        with self._locked_backend(LOCK_SECONDS, MAX_WAIT) as backend:
             # The report is logged last, so with this key it vouches for all the rest.
             key = digest((published.key, self._store.parts(), self._store.plans()))[:32]
             if (experiment := backend.find()) and reports.is_logged(backend, key):
                 return experiment
-            catch_up = self._survey(backend)
+            catch_up = self._start_catch_up(backend)
             total = len(recorded(self._store) - self._tracked)
             with tqdm(total=total, desc="MLflow", unit="run", delay=2, leave=False, disable=None) as bar:
                 for count in catch_up.runs():
@@ -109,7 +109,7 @@ class Tracker:
             reports.log(backend, key, self._store.folder, published)
             return catch_up.experiment_id
 
-    def _survey(self, backend: Backend) -> CatchUp:
+    def _start_catch_up(self, backend: Backend) -> CatchUp:
         catch_up = CatchUp(self._store, backend, self._experiment)
         self._tracked = catch_up.tracked
         return catch_up
@@ -123,49 +123,46 @@ class Tracker:
         for _ in ticks:
             with suppress(Failure, OSError):
                 if self._store.parts() != parts_before and self._store.plans():
-                    with self._opened(0, max_wait=10) as backend:
-                        catch_up = self._survey(backend)
-                        self._gently(catch_up, backend)
+                    with self._locked_backend(0, max_wait=10) as backend:
+                        catch_up = self._start_catch_up(backend)
+                        self._write_throttled(catch_up, backend)
                         for _ in ticks:
-                            self._gently(catch_up, backend)
+                            self._write_throttled(catch_up, backend)
 
     def _ticks(self) -> Iterator[None]:
         """One every period, and a last one when training ends."""
         last = False
         while not last:
             last = self._training_over.wait(PERIOD)
-            if self._abandoned.is_set():
+            if self._cancelled.is_set():
                 return
             yield
 
-    def _gently(self, catch_up: CatchUp, backend: Backend) -> None:
+    def _write_throttled(self, catch_up: CatchUp, backend: Backend) -> None:
         began, used = time.monotonic(), backend.cpu_seconds()
         for _ in catch_up.runs():
             self._training_over.wait(began + (backend.cpu_seconds() - used) / CORE_SHARE - time.monotonic())
-            if self._abandoned.is_set():
+            if self._cancelled.is_set():
                 return
 
     @contextmanager
-    def _opened(self, patience: float, max_wait: float) -> Iterator[Backend]:
+    def _locked_backend(self, lock_seconds: float, max_wait: float) -> Iterator[Backend]:
         """Only one process at a time tracks a study, or both could write the same run."""
-        lock = FileLock(self._store.folder / ".tracking.lock")
         try:
-            lock.acquire(patience)
+            lock = FileLock(self._store.folder / ".tracking.lock").acquire(lock_seconds)
         except Timeout:
             raise Unavailable("another mlpbench command is tracking this study") from None
-        try:
+        with lock:
             if isinstance(self._place, Path):
                 database.ensure(self._place)
             with self._connect(max_wait) as backend:
                 yield backend
-        finally:
-            lock.release()
 
     def _connect(self, max_wait: float, timeout: int = TIMEOUT) -> AbstractContextManager[Backend]:
         store = self._store
         return connect(self._place, store.name, store.runs_dir.absolute(), self._experiment, timeout, max_wait)
 
-    def _where(self, experiment_id: str) -> str:
+    def _success_message(self, experiment_id: str) -> str:
         if self._uri is not None and is_server(self._uri):
             return (
                 f"MLflow: {redact(self._uri).rstrip('/')}{view.page(experiment_id, self._store.name, self._experiment)}"
@@ -174,7 +171,7 @@ class Tracker:
             return f"MLflow: the experiment {self._experiment or self._store.name} at {redact(self._uri)}"
         return f"MLflow: {redact(str(self._place))} (open it with: {self._command('ui')})"
 
-    def _behind(self, fault: Exception) -> Tracked:
+    def _failed(self, fault: Exception) -> Tracked:
         if isinstance(fault, BadInput):
             return Tracked(len(recorded(self._store)), f"Nothing was tracked. {fault}")
         runs = recorded(self._store)

@@ -40,7 +40,7 @@ def tags(plans: Sequence[Plan], study: str, experiment: str | None) -> dict[str,
         *(["reached", "median_iterations", "ert_iterations", "ert_seconds"] if racing else ["median_error"]),
     ]
     metrics += dict.fromkeys(f"median_heldout_{arena.stop.metric}" for arena in arenas if arena.problem.heldout_rows)
-    columns = [*_telling_apart(arenas), *(f"metrics.`{name}`" for name in metrics)]
+    columns = [*_distinguishing_columns(arenas), *(f"metrics.`{name}`" for name in metrics)]
     longest = max((len(each.label) for arena in arenas for each in arena.configurations), default=0)
     # A filter has no way to escape a quote, but a pattern's _ matches one.
     test = "LIKE '" + study.replace("'", "_") if "'" in study else f"= '{study}"
@@ -73,7 +73,7 @@ def _key(study: str, experiment: str | None) -> str:
     return "configurations" if experiment in (None, study) else f"configurations-{digest(study)[:12]}"
 
 
-def _telling_apart(arenas: Sequence[Arena]) -> list[str]:
+def _distinguishing_columns(arenas: Sequence[Arena]) -> list[str]:
     """Columns that show which rows may be compared. A label is enough unless sweeps gave it different meanings."""
     meanings: dict[str, dict[str, str]] = {}
     changed: dict[str, None] = {}
