@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 class Published:
     results: Results = field(repr=False)
     paths: tuple[Path, ...]  # every file, whether written now or earlier
+    edited: tuple[Path, ...]  # those of them that the user has changed
     console: str
     key: str  # a hash of the results, the settings and the code that reports on them
     changed: bool  # some file had to be written
@@ -69,11 +70,13 @@ def publish(results: Results, folder: Path, settings: ReportSettings) -> Publish
         listed = manifest.read(folder)
     # The page is looked for even if the list was lost.
     stale = [name for name in ("report.html", *listed.earlier) if name not in listed.files and (folder / name).exists()]
+    edited = manifest.edited(folder, listed)
     lines = [
         f"{listed.console}\n",
         *_listing("Written:" if changed else "Up to date:", folder, _top_level(listed.files)),
         *_listing("Out of date, from an earlier report (report.enabled=false):", folder, _top_level(stale)),
-        *_listing("Left as you edited them (delete one to get ours back):", folder, manifest.edited(folder, listed)),
+        *_listing("Left as you edited them (delete one to get ours back):", folder, edited),
         *notes,
     ]
-    return Published(results, tuple(folder / name for name in listed.files), "\n".join(lines), key, changed, analysed)
+    paths, edits = (tuple(folder / name for name in names) for names in (listed.files, edited))
+    return Published(results, paths, edits, "\n".join(lines), key, changed, analysed)

@@ -32,8 +32,10 @@ def is_logged(backend: Backend, key: str) -> bool:
 def log(backend: Backend, key: str, folder: Path, published: Published) -> None:
     """Replace the logged report. The old one goes only once the new one is whole."""
     older = _reports(backend)
-    files = {path.relative_to(folder.absolute()).as_posix(): path.read_bytes() for path in published.paths}
-    content = "all" if "report.html" in files else _NO_PAGE
+    paths = {path.relative_to(folder.absolute()).as_posix(): path for path in published.paths}
+    # What a user wrote into a file is not ours to share.
+    files = {name: path.read_bytes() for name, path in paths.items() if path not in published.edited}
+    content = "all" if "report.html" in paths else _NO_PAGE
     start = max([entries.now(), *(run.start + 1 for run in older)])  # a colleague's clock may be ahead
     entry = Entry("report", {"level": "report", KEYS["report"]: key, CONTENT: content}, start)
     [run] = backend.add([entry])

@@ -115,6 +115,13 @@ def test_without_a_report_the_earlier_page_stays_in_mlflow(runs_dir, monkeypatch
     assert reports() == {"report": True}
 
 
+def test_an_edited_file_is_not_logged(tmp_path):
+    published(store := store_of(tmp_path, made_up.results(1, restarts=2)))
+    (store.folder / "runs.csv").write_text("private")
+    track(store)
+    assert files_of(tmp_path, *runs_of(tmp_path, "report")) == {"summary.csv", "comparisons.csv", "results.parquet"}
+
+
 def test_the_database_file_alone_holds_the_latest_results(runs_dir, tmp_path):
     for restarts in (2, 3):
         track(store_of(runs_dir, made_up.results(1, restarts=restarts)))

@@ -15,7 +15,6 @@ import psutil
 import psycopg2
 import pytest
 
-from bench.cli import main
 from bench.errors import Failure
 from bench.track import Tracker, fetch, tracker
 from tests.bench import made_up
@@ -82,7 +81,8 @@ def test_a_colleague_reports_from_the_database_alone_and_can_write_to_the_study(
     assert_complete(postgres.uri, results.runs["run"], name)
     expected = (first / name / "summary.csv").read_bytes()
     shutil.rmtree(first)
-    assert main(["report", name, f"runs_dir={second}", f"tracking.uri={postgres.uri}", "report.enabled=false"]) == 0
+    words = ["report", name, f"runs_dir={second}", f"tracking.uri={postgres.uri}", "report.enabled=false"]
+    subprocess.run([sys.executable, "-m", "bench", *words], check=True)
     assert (second / name / "summary.csv").read_bytes() == expected
 
     assert track(store_of(second, made_up.results(2, restarts=4, name=name)), postgres.uri).missing == 0
