@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from mlp import Mode, Network
+from mlp import Range as Range
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,16 +59,6 @@ class Stop:
     # The fields that a pilot chooses. Until it has run, their values here are placeholders.
     auto: tuple[Literal["target", "max_iterations"], ...] = ()
     reason: str = ""  # what the pilot chose and why
-
-
-@dataclass(frozen=True)
-class Range:
-    """Where tuning looks for one hyperparameter."""
-
-    name: str
-    low: float
-    high: float
-    scale: Literal["linear", "log", "log1m"]  # log1m: 1 - value is spread on a log scale
 
 
 @dataclass(frozen=True)

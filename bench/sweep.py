@@ -11,11 +11,12 @@ from dataclasses import dataclass, replace
 
 import mlp
 from bench.execute import pilot, stages
+from bench.execute.backends import open_pool
 from bench.execute.checking import check_rules
 from bench.execute.compiling import compile_all
 from bench.execute.identity import id_of, identified
 from bench.execute.machine import versions
-from bench.execute.pools import Pool, open_pool
+from bench.execute.pool import Pool
 from bench.execute.runner import Runner
 from bench.execute.worker import Workload
 from bench.plan.request import Request

@@ -9,13 +9,11 @@ import numbers
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 from mlp.names import MODES, Array, Mode
+from mlp.shape import Shape
 from mlp.source import Source
-
-if TYPE_CHECKING:
-    from mlp.network import Network
 
 
 class Training(Protocol):
@@ -57,12 +55,13 @@ class Training(Protocol):
 
 
 @dataclass(frozen=True)
-class Search:
+class Range:
     """The range in which tuning looks for a hyperparameter."""
 
+    name: str  # empty until it is given to a hyperparameter
     low: float
     high: float
-    scale: Literal["linear", "log", "log1m"]
+    scale: Literal["linear", "log", "log1m"]  # log1m: 1 - value is spread on a log scale
 
     def __post_init__(self) -> None:
         if not -math.inf < self.low < self.high < math.inf:
@@ -73,19 +72,19 @@ class Search:
             raise ValueError(f"a log1m range must end below 1, not at {self.high}")
 
 
-def linear(low: float, high: float) -> Search:
+def linear(low: float, high: float) -> Range:
     """Tune evenly between two values."""
-    return Search(low, high, "linear")
+    return Range("", low, high, "linear")
 
 
-def log(low: float, high: float) -> Search:
+def log(low: float, high: float) -> Range:
     """Tune evenly in the logarithm, as suits a rate."""
-    return Search(low, high, "log")
+    return Range("", low, high, "log")
 
 
-def log1m(low: float, high: float) -> Search:
+def log1m(low: float, high: float) -> Range:
     """Tune evenly in the logarithm of 1 - value, as suits a momentum."""
-    return Search(low, high, "log1m")
+    return Range("", low, high, "log1m")
 
 
 @dataclass(frozen=True)
@@ -93,15 +92,16 @@ class Hyperparameter:
     name: str
     kind: type[float] | type[int]
     default: float
-    tune: Search | None = None
+    tune: Range | None = None
     above: float | None = None
     at_least: float | None = None
     below: float | None = None
-    tune_incremental: Search | None = None
+    tune_incremental: Range | None = None
 
-    def search(self, mode: Mode) -> Search | None:
+    def search(self, mode: Mode) -> Range | None:
         """Where tuning looks in a mode."""
-        return (self.tune_incremental if mode == "incremental" else None) or self.tune
+        found = (self.tune_incremental if mode == "incremental" else None) or self.tune
+        return found and dataclasses.replace(found, name=self.name)
 
     def check(self, value: object) -> float:
         """Return `value` as this hyperparameter's type, or raise a ValueError that says what is allowed."""
@@ -122,8 +122,8 @@ class Hyperparameter:
 def hyperparameter(
     default: float,
     *,
-    tune: Search | None = None,
-    tune_incremental: Search | None = None,
+    tune: Range | None = None,
+    tune_incremental: Range | None = None,
     above: float | None = None,
     at_least: float | None = None,
     below: float | None = None,
@@ -132,7 +132,7 @@ def hyperparameter(
 
     `tune_incremental` replaces `tune` in incremental mode, whose many noisy steps need a far smaller rate.
     """
-    if not all(isinstance(each, Search | None) for each in (tune, tune_incremental)):
+    if not all(isinstance(each, Range | None) for each in (tune, tune_incremental)):
         raise TypeError("tune must be mlp.log(low, high), mlp.linear(low, high) or mlp.log1m(low, high)")
     limits = {"tune": tune, "tune_incremental": tune_incremental, "above": above, "at_least": at_least, "below": below}
     return dataclasses.field(default=default, metadata=limits)
@@ -175,6 +175,6 @@ class Algorithm:
         return tuple(found)
 
     @classmethod
-    def memory(cls, network: Network, rows: int) -> int:
+    def memory(cls, network: Shape, rows: int) -> int:
         """The bytes that one run needs beyond a few copies of the weights."""
         return 0

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from mlp.names import Array, require
-from mlp.network import Network
+from mlp.shape import Shape
 
 
 def uniform(rng: np.random.Generator, inputs: int, units: int, hidden: bool) -> Array:
@@ -40,7 +40,7 @@ INITIALISERS: dict[str, Callable[[np.random.Generator, int, int, bool], Array]] 
 }
 
 
-def initial_weights(network: Network, init: str = "uniform", seed: int | np.random.SeedSequence = 0) -> Array:
+def initial_weights(network: Shape, init: str = "uniform", seed: int | np.random.SeedSequence = 0) -> Array:
     require("init", init, tuple(INITIALISERS))
     rng = np.random.default_rng(seed)
     last = len(network.sizes) - 2

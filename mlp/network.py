@@ -1,36 +1,14 @@
 """A fully connected network. It holds no weights: those are one flat vector, passed to each call."""
 
-from dataclasses import dataclass
-from itertools import pairwise
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mlp.names import ACTIVATIONS, Activation, Array, require
+from mlp.names import Array
+from mlp.shape import Shape
 
 
-@dataclass(frozen=True)
-class Network:
-    """`sizes` counts the inputs, each hidden layer's units, and the outputs.
-
-    Weights lie layer after layer, one row per neuron, bias first.
-    """
-
-    sizes: tuple[int, ...]
-    hidden: Activation = "tanh"
-    output: Activation = "linear"
-
-    def __post_init__(self) -> None:
-        if len(self.sizes) < 2 or not all(isinstance(size, int | np.integer) and size > 0 for size in self.sizes):
-            raise ValueError(f"sizes must be two or more positive whole numbers, not {self.sizes!r}")
-        require("hidden", self.hidden, ACTIVATIONS)
-        require("output", self.output, ACTIVATIONS)
-        object.__setattr__(self, "sizes", tuple(map(int, self.sizes)))
-
-    @property
-    def size(self) -> int:
-        """The number of weights."""
-        return sum((inputs + 1) * units for inputs, units in pairwise(self.sizes))
+class Network(Shape):
+    """`Network((6, 10, 1), hidden="tanh", output="linear")`. `Shape` says how its weights lie."""
 
     def predict(self, weights: ArrayLike, X: ArrayLike) -> Array:
         """The outputs, as (rows, outputs)."""

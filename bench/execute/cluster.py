@@ -16,7 +16,7 @@ import joblib
 from joblib._dask import DaskDistributedBackend
 
 from bench.errors import Failure
-from bench.execute.pools import STREAMING, Pool
+from bench.execute.pool import STREAMING, Pool
 from bench.execute.worker import Workload, install, train_installed, uninstall
 
 _CONNECT_SECONDS = 10

@@ -9,8 +9,8 @@ import joblib
 
 import mlp
 from bench.errors import BadInput
+from bench.execute.backends import processes
 from bench.execute.interrupts import insistent_ctrl_c
-from bench.execute.pools import processes
 from bench.execute.worker import Workload, algorithm_class
 
 

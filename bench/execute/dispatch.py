@@ -12,7 +12,7 @@ from joblib.externals.loky import BrokenProcessPool
 
 import mlp
 from bench.errors import BadInput, Failure
-from bench.execute.pools import Pool
+from bench.execute.pool import Pool
 from bench.execute.task import Task
 from bench.execute.worker import Chunk
 

@@ -15,7 +15,7 @@ from bench.store import Store
 
 if TYPE_CHECKING:
     from bench.execute.dispatch import Dispatcher
-    from bench.execute.pools import Pool
+    from bench.execute.pool import Pool
     from bench.execute.progress import Tally
     from bench.execute.worker import Chunk, Crash, Row
 

@@ -104,7 +104,7 @@ def _fixed(sweep: Axes, rule: Rule) -> Axes:
 
 def _ranges(sweep: Axes, rule: Rule, mode: mlp.Mode) -> tuple[Range, ...]:
     return tuple(
-        Range(each.name, search.low, search.high, search.scale)
+        search
         for each in rule.hyperparameters()
         if (search := each.search(mode)) and HYPERPARAMETER + each.name not in sweep
     )

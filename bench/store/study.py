@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from bench.errors import BadInput, Failure
 from bench.records import Configuration, Plan, Results
 from bench.store.files import UNFINISHED, checksum, is_intact, sealed_name, write_atomic, writing
 from bench.store.migrations import current
 from bench.store.schema import FORMAT_VERSION, RUNS
-from bench.store.tables import RESULT_COLUMNS, in_plan_order, read_parquet, require_known_format, to_parquet
+from bench.store.tables import RESULT_COLUMNS, in_plan_order, read_columns, require_known_format, to_parquet
 from mlp import Source
 
 if TYPE_CHECKING:
@@ -94,7 +95,7 @@ class Store:
             path = self._root / "runs" / name
             if self._usable(path):
                 with path.open("rb") as file:
-                    table = read_parquet(file, columns)
+                    table = read_columns(pq.ParquetFile(file), columns)
                 yield table
 
     def results(self, plan: Plan | None = None) -> Results:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
@@ -49,8 +49,14 @@ def to_parquet(tables: Iterable[pa.Table], plan: Plan | None = None) -> bytes:
     return file.getvalue()
 
 
-def read_parquet(file: BinaryIO, columns: Sequence[str] | None) -> pa.Table:
-    return pq.ParquetFile(file).read(columns, use_threads=False).replace_schema_metadata()
+def read_columns(file: pq.ParquetFile, columns: Sequence[str] | None = None) -> pa.Table:
+    """A column that was added to the schema after the file was written reads as null."""
+    schema = RUNS if columns is None else pa.schema(map(RUNS.field, columns))
+    table = file.read([name for name in schema.names if name in file.schema_arrow.names], use_threads=False)
+    for each in schema:
+        if each.name not in table.column_names:
+            table = table.append_column(each, pa.nulls(len(table), each.type))
+    return table.select(schema.names).replace_schema_metadata()
 
 
 def in_plan_order(plan: Plan, batches: Iterable[pa.Table]) -> pd.DataFrame:
@@ -88,6 +94,8 @@ def unpack(data: bytes) -> Results:
         file = pq.ParquetFile(io.BytesIO(data), page_checksum_verification=True)
         metadata = file.schema_arrow.metadata or {}
         require_known_format(int(metadata[_FORMAT_KEY]), "This study")
-        return Results(current(msgspec.json.decode(metadata[_PLAN_KEY], type=Plan)), file.read().to_pandas())
+        return Results(
+            current(msgspec.json.decode(metadata[_PLAN_KEY], type=Plan)), read_columns(file, RESULT_COLUMNS).to_pandas()
+        )
     except (OSError, KeyError, ValueError, pa.ArrowException, msgspec.DecodeError) as error:
         raise Failure(f"The study's packed results are damaged: {error}") from error

@@ -4,7 +4,7 @@ import numpy as np
 
 from mlp.algorithm import Algorithm, Training, hyperparameter, log
 from mlp.arithmetic import add, add_gram, copy, solve_damped
-from mlp.network import Network
+from mlp.shape import Shape
 
 SMALLEST_DAMPING, LARGEST_DAMPING = 1e-20, 1e10
 BLOCK = 256  # residuals in each piece of J
@@ -52,7 +52,7 @@ class LevenbergMarquardt(Algorithm):
             mu = max(mu * self.down, SMALLEST_DAMPING)
 
     @classmethod
-    def memory(cls, network: Network, rows: int) -> int:
+    def memory(cls, network: Shape, rows: int) -> int:
         residuals = rows * network.sizes[-1]
         order = min(residuals, network.size)
         held = residuals if residuals < network.size else max(BLOCK, network.sizes[-1])

@@ -19,10 +19,10 @@ from mlp.errors import RuleError, explain
 from mlp.hashing import digest
 from mlp.identity import fingerprint
 from mlp.names import Array
-from mlp.network import Network
+from mlp.shape import Shape
 
 # Small enough for a long run of Python's loops, and with too many rows to be fitted exactly.
-_SMALL, _SMALL_ROWS, _LONG = Network((3, 4, 2)), 20, 1000
+_SMALL, _SMALL_ROWS, _LONG = Shape((3, 4, 2)), 20, 1000
 _NEGLIGIBLE = 1e-5  # of the longest step; float32 is rounded differently
 _NUDGE, _TWINS, _MARGIN, _STARTS = 1e-13, 16, 100, 5
 

@@ -23,8 +23,8 @@ from mlp.errors import RuleError, place
 from mlp.initialisers import initial_weights
 from mlp.interrupt import Interrupt
 from mlp.names import Array
-from mlp.network import Network
 from mlp.reach import copied, reach
+from mlp.shape import Shape
 
 _MOST_SECONDS = 2.0  # of the processor, for one run as Python
 _LINES_BETWEEN_LOOKS = 500
@@ -35,7 +35,7 @@ _ENDLESS_LINES, _LARGE = 20_000, 100
 @dataclass(frozen=True)
 class Case:
     algorithm: Algorithm
-    network: Network
+    network: Shape
     rows: int
     batch_size: int  # 0 in batch mode
     steps: int

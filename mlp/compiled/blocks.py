@@ -8,6 +8,7 @@ from typing import Any
 from mlp.compiled.activations import LINEAR, activate, times_slope
 from mlp.compiled.compiler import Pointer, inline, shared
 from mlp.compiled.layout import BLOCK, LINE, Layer, Net, Rows, Score, layer_at
+from mlp.compiled.loss import loss_and_delta
 from mlp.compiled.machine import is_null, prefetch
 from mlp.compiled.vectors import LANES, TALL, WIDE, Tile, add_sums, first, if_less, load, spread, store, total, zeros
 
@@ -154,7 +155,7 @@ def evaluate(
     """Score `count` rows from `start` on, and write E's gradient unless `gradient` is null."""
     ready = count == rows.count and is_null(order) and not is_null(rows.blocks)
     outputs, activation = net.outputs, layer_at(net.layers, net.depth - 1).activation
-    one = squares = weighted = zeros(1, 1)
+    one = losses = weighted = zeros(1, 1)
     if not is_null(gradient):
         for i in range(net.size):
             gradient[i] = 0.0
@@ -172,14 +173,14 @@ def evaluate(
         for unit in range(outputs):
             for row in range(0, here, LANES):
                 at = unit * LINE + row
-                output = load(one, out + at, 0, 0)
-                residual = first(output - load(one, y + at, 0, 0), here - row)
-                squares += residual * residual
+                output, target = load(one, out + at, 0, 0), load(one, y + at, 0, 0)
+                loss, delta = loss_and_delta(activation, output, target, here - row, 1 / count)
+                losses += loss
                 if ready:
-                    scaled = residual * load(one, y + (outputs * LINE + at), 0, 0)
+                    scaled = first(output - target, here - row) * load(one, y + (outputs * LINE + at), 0, 0)
                     weighted += scaled * (scaled if rows.power == 2 else if_less(scaled, 0.0, -1.0, 1.0))
-                store(times_slope(activation, output, residual * (1 / count)), out + at, 0, 0)
+                store(delta, out + at, 0, 0)
         if not is_null(gradient):
             _backward(net, weights, block, here, gradient)
-    score.error = total(squares) / (2 * count)
+    score.error = total(losses) / count
     score.metric = math.sqrt(total(weighted)) if rows.power == 2 else total(weighted)

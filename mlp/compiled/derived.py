@@ -6,6 +6,7 @@ from mlp.compiled.activations import times_slope
 from mlp.compiled.blocks import forward, gather, pass_down
 from mlp.compiled.compiler import Pointer, shared
 from mlp.compiled.layout import BLOCK, LINE, Net, Rows, layer_at
+from mlp.compiled.loss import loss_slope
 from mlp.compiled.machine import null
 from mlp.compiled.vectors import LANES, load, store, zeros
 
@@ -32,7 +33,8 @@ def jacobian(net: Net, weights: Pointer, rows: Rows, start: int, count: int, out
             lines = forward(net, weights, block, here)  # again for each output, since deltas replace the outputs
             at = output * count + done
             for row in range(here):
-                residuals[at + row] = lines[output * LINE + row] - block[(1 + net.inputs + output) * LINE + row]
+                y = block[(1 + net.inputs + output) * LINE + row]
+                residuals[at + row] = loss_slope(lines[output * LINE + row], y)
             for unit in range(net.outputs):
                 for row in range(0, here, LANES):
                     place, chosen = lines + (unit * LINE + row), one + (1.0 if unit == output else 0.0)

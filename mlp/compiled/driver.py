@@ -23,14 +23,14 @@ from mlp.compiled.state import CURVE_POINTS, INTERRUPTED, MOST_NOTES, TRACE_COLU
 from mlp.errors import RuleError, explain
 from mlp.interrupt import Interrupt, Interrupted
 from mlp.names import STATUSES, Array
-from mlp.network import Network
 from mlp.reach import code_within, reach
 from mlp.result import Result
+from mlp.shape import Shape
 
 
 @dataclass(frozen=True)
 class Job:
-    network: Network
+    network: Shape
     training: PackedRows
     validation: PackedRows | None
     algorithm: Algorithm

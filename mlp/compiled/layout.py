@@ -16,7 +16,7 @@ from mlp.compiled.compiler import Pointer, Struct, struct
 from mlp.compiled.machine import reader_of
 from mlp.compiled.vectors import LANES, WIDE
 from mlp.names import ACTIVATIONS, Array
-from mlp.network import Network
+from mlp.shape import Shape
 
 BLOCK = 64
 LINE = BLOCK + 8  # lines a power of two apart would compete for the same cache sets
@@ -86,7 +86,7 @@ class Memory:
 class Workspace:
     """A network's `Net`, and the memory behind it. It serves one thread at a time."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Shape) -> None:
         inputs, *units = network.sizes
         lengths = [length for n in units for length in ((1 + n) * LINE, n + SLACK, n + SLACK)]
         self._memory = memory = Memory((1 + inputs + units[-1]) * LINE, inputs + SLACK, *lengths)

@@ -9,11 +9,12 @@ from __future__ import annotations
 from mlp.compiled.activations import activate, times_slope
 from mlp.compiled.compiler import Pointer, inline, shared
 from mlp.compiled.layout import Net, layer_at
+from mlp.compiled.loss import loss_and_delta
 from mlp.compiled.vectors import LANES, WIDE, Tile, first, load, spread, store, sums, total, zeros
-from mlp.network import Network
+from mlp.shape import Shape
 
 
-def overrun(network: Network) -> int:
+def overrun(network: Shape) -> int:
     """How far past the last weight this pass may read, and write in the gradient."""
     return LANES * (max(network.sizes[:-1]) + 1 + WIDE)
 
@@ -45,12 +46,12 @@ def evaluate_row(net: Net, weights: Pointer, x: Pointer, y: Pointer, gradient: P
             store(first(activate(layer.activation, z), units - unit), out + unit, 0, 0)
         below = out
 
-    top, squares = layer_at(net.layers, net.depth - 1), one
+    top, losses = layer_at(net.layers, net.depth - 1), one
     for unit in range(0, top.units, LANES):
-        output = load(one, top.row + unit, 0, 0)
-        residual = first(output - load(one, y + unit, 0, 0), top.units - unit)
-        squares += residual * residual
-        store(times_slope(top.activation, output, residual), top.deltas + unit, 0, 0)
+        output, target = load(one, top.row + unit, 0, 0), load(one, y + unit, 0, 0)
+        loss, delta = loss_and_delta(top.activation, output, target, top.units - unit, 1.0)
+        losses += loss
+        store(delta, top.deltas + unit, 0, 0)
 
     for index in range(net.depth - 1, 0, -1):
         layer, lower = layer_at(net.layers, index), layer_at(net.layers, index - 1)
@@ -71,4 +72,4 @@ def evaluate_row(net: Net, weights: Pointer, x: Pointer, y: Pointer, gradient: P
                 store(delta * load(one, below + k, 0, 0), out + (1 + k), 0, 0)
             out = out + (1 + inputs)
         below = layer.row
-    return float(total(squares)) / 2
+    return float(total(losses))

@@ -5,8 +5,8 @@ import time
 import joblib
 import pytest
 
+from bench.execute.backends import processes
 from bench.execute.interrupts import insistent_ctrl_c
-from bench.execute.pools import processes
 from tests.bench.execute.sweeping import wait_for
 
 

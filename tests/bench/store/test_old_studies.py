@@ -1,12 +1,15 @@
 """Studies written by make_fixture.py in each format version, which must never be changed to make these pass."""
 
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import mlp
 from bench.cli import main
 from bench.execute import retrain
 from bench.store import Store, find_run, unpack
@@ -67,3 +70,25 @@ def test_an_earlier_plans_classifier_with_a_date_as_input_is_exported(store):
     row, sales, predicted = exported(store, arena)
     right = (predicted["weather"] == sales["weather"]).tail(arena.problem.heldout_rows)
     assert right.mean() == pytest.approx(row["heldout_accuracy"])
+
+
+def test_a_new_measure_is_one_record_and_old_files_read_it_as_null(store, tmp_path):
+    """In a copy of the source with one more line, the stored study is reported, and a new one stops on the measure."""
+    code = tmp_path / "code"
+    shutil.copytree(Path(mlp.__file__).parent, code / "mlp")
+    measures = code / "mlp/measures.py"
+    record = 'Measure("mae", "MAE", "", Norm(lambda y: np.ones(1), power=1)), '
+    measures.write_text(measures.read_text().replace('Measure("rmse"', record + 'Measure("rmse"'))
+    script = f"""
+import bench, numpy as np
+from bench.store import find_run
+assert bench.open_study({store.name!r}, "runs_dir={store.runs_dir}").runs["heldout_mae"].isna().all()
+study = bench.run_study("algorithm=backprop", "restarts=2", "stop.metric=mae", "stop.target=1",
+                        "stop.max_iterations=50", "problem.validation=0", "report.enabled=false")
+stored = find_run("runs", study.runs["run"][0])
+rows = stored.problem.training
+residuals = (stored.arena.network.predict(stored.row["weights"], rows.x) - rows.y) * stored.problem.y_scale
+assert np.isclose(study.runs["mae"][0], np.abs(residuals).mean())
+assert "MAE" in study.verdict
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=code, check=True)

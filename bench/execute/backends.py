@@ -9,8 +9,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import joblib
@@ -18,24 +17,16 @@ from joblib.externals.loky import get_reusable_executor
 
 import mlp
 from bench.errors import Failure
-from bench.execute.cores import Train, kept_apart
+from bench.execute.cores import kept_apart
 from bench.execute.interrupts import sigint_blocked
+from bench.execute.pool import STREAMING, Pool
 from bench.execute.worker import Worker, Workload, install, train_installed
 
 if TYPE_CHECKING:
     from bench.plan.request import Parallel
 
-STREAMING = {"return_as": "generator_unordered", "batch_size": 1}
 # A thread that comes back from a run waits this long for one that is busy in Python. The default is several runs' time.
 _SWITCH_SECONDS = 0.0002
-
-
-@dataclass(frozen=True)
-class Pool:
-    parallel: joblib.Parallel
-    train: Train  # what joblib calls
-    workers: Callable[[], int]  # how many runs train at once just now; raises a Failure when none ever will
-    interrupt: Callable[[], None]  # end the runs in progress
 
 
 def open_pool(settings: Parallel, workload: Workload) -> contextlib.AbstractContextManager[Pool]:

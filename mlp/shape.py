@@ -1,0 +1,32 @@
+"""The layers of a fully connected network."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from mlp.names import ACTIVATIONS, Activation, require
+
+
+@dataclass(frozen=True)
+class Shape:
+    """`sizes` counts the inputs, each hidden layer's units, and the outputs.
+
+    Weights lie layer after layer, one row per neuron, bias first.
+    """
+
+    sizes: tuple[int, ...]
+    hidden: Activation = "tanh"
+    output: Activation = "linear"
+
+    def __post_init__(self) -> None:
+        if len(self.sizes) < 2 or not all(isinstance(size, int | np.integer) and size > 0 for size in self.sizes):
+            raise ValueError(f"sizes must be two or more positive whole numbers, not {self.sizes!r}")
+        require("hidden", self.hidden, ACTIVATIONS)
+        require("output", self.output, ACTIVATIONS)
+        object.__setattr__(self, "sizes", tuple(map(int, self.sizes)))
+
+    @property
+    def size(self) -> int:
+        """The number of weights."""
+        return sum((inputs + 1) * units for inputs, units in pairwise(self.sizes))
