@@ -10,8 +10,11 @@ if TYPE_CHECKING:
     from bench.plan.request import Request
 
 
-def compose(overrides: Sequence[str], config_dir: str | Path | None = None) -> Request:
-    """Plan the study that `mlpbench sweep OVERRIDES` runs. Raises BadInput, and writes nothing."""
+def compose(overrides: Sequence[str], config_dir: str | Path | None = None, data: object = None) -> Request:
+    """Plan the study that `mlpbench sweep OVERRIDES` runs. Raises BadInput, and writes nothing.
+
+    `data`, a DataFrame or a tuple (X, y), takes the place of problem.path.
+    """
     from bench.plan.study import plan_study  # here, so that importing a Request does not load Hydra
 
-    return plan_study(overrides, config_dir)
+    return plan_study(overrides, config_dir, data)

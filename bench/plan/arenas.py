@@ -20,6 +20,8 @@ from bench.problems.spec import ProblemSpec
 from bench.records import Arena, Configuration, Stop
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from bench.problems import Problem
 
 Point = dict[str, Any]  # one value for each of an arena's keys
@@ -44,7 +46,7 @@ class _Draft:
     members: dict[Hashable, Configuration] = field(default_factory=dict)
 
 
-def expand(sweeps: Sequence[Axes], rules: Mapping[str, Rule]) -> Expansion:
+def expand(sweeps: Sequence[Axes], rules: Mapping[str, Rule], table: pd.DataFrame | None = None) -> Expansion:
     # All that can be checked without data comes first, since a large file takes a while to read.
     _require_size(sweeps, rules)
     skipped = [reason for sweep in sweeps for reason in configurations.unusable(sweep, rules)]
@@ -58,7 +60,7 @@ def expand(sweeps: Sequence[Axes], rules: Mapping[str, Rule]) -> Expansion:
 
     @cache
     def prepared(spec: ProblemSpec, metric: str) -> Problem:
-        problem = bench.problems.prepare(spec, metric)
+        problem = bench.problems.prepare(spec, metric, table)
         return problems.setdefault(problem.facts.digest, problem)  # settings that give the same data are one problem
 
     drafts: dict[Arena, _Draft] = {}

@@ -42,18 +42,18 @@ def configuration_labels(configurations: Sequence[Configuration], defaults: Mapp
     values = _differences(
         [(each.algorithm, bool(each.tuning)) for each in configurations], [_values(each) for each in configurations]
     )
-    understood = _understood([each for each in configurations if not each.tuning], defaults)
+    implied = _implied_defaults([each for each in configurations if not each.tuning], defaults)
     labels = []
     for each, kind, row, value in zip(configurations, kinds, rows, values, strict=True):
         parts: list[str] = [each.mode] if "mode" in kind or (each.mode != "batch" and not one_mode) else []
         parts += ["tuned"] if kind.get("tuned") else []
-        said = [pair for pair in value.items() if each.tuning or (each.algorithm, *pair) not in understood]
-        parts += [f"{key}={show(setting)}" for key, setting in (*row.items(), *said)]
+        shown = [pair for pair in value.items() if each.tuning or (each.algorithm, *pair) not in implied]
+        parts += [f"{key}={show(setting)}" for key, setting in (*row.items(), *shown)]
         labels.append(_label(each.algorithm, parts))
     return labels
 
 
-def _understood(untuned: Sequence[Configuration], defaults: Mapping[str, Values]) -> set[tuple[str, str, object]]:
+def _implied_defaults(untuned: Sequence[Configuration], defaults: Mapping[str, Values]) -> set[tuple[str, str, object]]:
     """The defaults that go without saying, being more common than any other value, as when one is varied at a time."""
     counts: dict[tuple[str, str], Counter[float]] = defaultdict(Counter)
     for each in untuned:

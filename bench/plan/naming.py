@@ -12,7 +12,7 @@ import yaml
 
 from bench.errors import BadInput
 from bench.plan.paths import is_folder, typed_path
-from bench.problems.spec import ProblemSpec
+from bench.problems.spec import SUITE, ProblemSpec
 from bench.records import Arena
 from bench.tracking_uri import EMBEDDED
 
@@ -32,12 +32,14 @@ def require_name(name: str) -> None:
         raise BadInput(f"The study's name {name!r} is taken by MLflow's database.")
 
 
-def describe_data(specs: Sequence[ProblemSpec], runs_dir: Path) -> list[str]:
+def describe_data(specs: Sequence[ProblemSpec], runs_dir: Path, table_id: str) -> list[str]:
     """What a study is about. Paths are relative, so that they survive a move and tell nothing of the user's home."""
 
     def describe(spec: ProblemSpec) -> str:
-        if spec.path is None:
+        if spec.name in SUITE:
             return spec.name
+        if spec.path is None:  # then only its contents tell it from another table
+            return f"{', '.join(spec.target)} in the table {table_id}"
         path = os.path.relpath(typed_path(spec.path).resolve(), runs_dir.resolve())
         return f"{', '.join(spec.target)} in {f'sheet {spec.sheet} of ' if spec.sheet else ''}{path}"
 

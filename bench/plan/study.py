@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -25,8 +26,14 @@ from bench.tracking_uri import redact
 
 
 @settings.without_credentials()
-def plan_study(overrides: Sequence[str], config_dir: str | Path | None) -> Request:
-    layout = lay_out(overrides, Groups(config_dir))
+def plan_study(overrides: Sequence[str], config_dir: str | Path | None, data: object = None) -> Request:
+    table, targets, table_id = None, None, ""
+    if data is not None:
+        from bench.problems.frames import content_id, from_data  # here, since it loads pandas
+
+        table, targets = from_data(data)
+        table_id = content_id(table)
+    layout = lay_out(overrides, Groups(config_dir), targets)
     chosen = layout.settings
     runs_dir, uri, parallel = settings.runs_dir(chosen), settings.tracking_uri(chosen), settings.parallel(chosen)
     if chosen["name"] is not None:
@@ -34,19 +41,19 @@ def plan_study(overrides: Sequence[str], config_dir: str | Path | None) -> Reque
     rules = load_rules(name for sweep in layout.sweeps for name in sweep["algorithm"])
     _require_effect(layout, rules)
 
-    expansion = arenas.expand(layout.sweeps, rules)
+    expansion = arenas.expand(layout.sweeps, rules, table)
     report = settings.report(chosen, ReportSettings())
     settings.require_reportable(report, expansion.arenas)
-    data = naming.describe_data(expansion.specs, runs_dir)
+    subject = naming.describe_data(expansion.specs, runs_dir, table_id)
     name = chosen["name"] or naming.default_name(chosen["study"], expansion.arenas)
     if layout.typed.get("name") != (name,):
-        name = naming.unclaimed(name, runs_dir, data, expansion.arenas)
+        name = naming.unclaimed(name, runs_dir, subject, expansion.arenas)
     if is_file(runs_dir / name):
         raise BadInput(f"{runs_dir / name} is a file, so the study needs another name.")
 
     whole = {key: value for key, value in chosen.items() if key not in PRESET_KEYS}
-    resolved = _resolved(whole | {"name": name, "tracking.uri": uri and redact(uri), "data": data}, layout, rules)
-    command = _command(overrides, config_dir)
+    resolved = _resolved(whole | {"name": name, "tracking.uri": uri and redact(uri), "data": subject}, layout, rules)
+    command = _command(overrides, config_dir, from_python=data is not None)
     notes = (*chosen["notes"], *expansion.notes)
     plan = Plan(name, chosen["study"], expansion.arenas, report, command, resolved, expansion.skipped, notes)
     plan = replace(plan, experiment=chosen["tracking.experiment"], analysis=chosen["analysis"] or "")
@@ -66,11 +73,12 @@ def _require_effect(layout: Layout, rules: Mapping[str, Rule]) -> None:
         raise BadInput("batch_size applies only to minibatch mode. Add mode=minibatch.")
 
 
-def _command(overrides: Sequence[str], config_dir: str | Path | None) -> str:
+def _command(overrides: Sequence[str], config_dir: str | Path | None, *, from_python: bool) -> str:
     # A URI without its credentials would be refused by the server, so it is left to MLFLOW_TRACKING_URI.
     shown = [each for each in overrides if split(each)[0] != "tracking.uri" or redact(each) == each]
     folder = [] if config_dir is None else [f"--config-dir={config_dir}"]
-    return shlex.join(["mlpbench", "sweep", *folder, *shown])
+    start = "# No command repeats this study. bench.run_study got data= and:" if from_python else "mlpbench sweep"
+    return f"{start} {shlex.join([*folder, *shown])}".rstrip()
 
 
 def _resolved(whole: Mapping[str, Any], layout: Layout, rules: Mapping[str, Rule]) -> str:
@@ -84,15 +92,9 @@ def _resolved(whole: Mapping[str, Any], layout: Layout, rules: Mapping[str, Rule
         "sweeps": [_written(each) for each in own if each],
         "defaults": defaults_of(rules),
     }
-    return yaml.safe_dump(_plain(tree), sort_keys=False, allow_unicode=True, default_flow_style=None, width=120)
+    plain = json.loads(json.dumps(tree))  # or YAML would write a tuple that is used twice as an alias
+    return yaml.safe_dump(plain, sort_keys=False, allow_unicode=True, default_flow_style=None, width=120)
 
 
 def _written(axes: Axes) -> dict[str, object]:
     return {key: values[0] if len(values) == 1 else {"choice": values} for key, values in axes.items()}
-
-
-def _plain(value: object) -> object:
-    """Fresh lists throughout, or YAML would write a tuple that is used twice as an alias."""
-    if isinstance(value, Mapping):
-        return {key: _plain(each) for key, each in value.items()}
-    return [_plain(each) for each in value] if isinstance(value, tuple | list) else value

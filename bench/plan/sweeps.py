@@ -27,13 +27,17 @@ class Layout:
     typed: Axes  # what the user gave
 
 
-def lay_out(overrides: Sequence[str], groups: Groups) -> Layout:
+def lay_out(overrides: Sequence[str], groups: Groups, y_columns: tuple[str, ...] | None = None) -> Layout:
+    """`y_columns` is None without `data=`, and empty if that is a single table."""
+
     def options(key: str) -> Sequence[str]:
         if key == "problem":
             return sorted(set(groups.options(key)) - {"file"})
         return list(mlp.ALGORITHMS) if key in ("algorithm", "include") else keys.find(key).choices
 
     typed = grammar.parse(overrides, options)
+    if y_columns is not None:
+        typed = _with_data(typed, y_columns)
     study, parallel = (typed.get(group, (None,))[0] for group in ("study", "parallel"))
 
     def composed(problem: str | None) -> Axes:
@@ -44,14 +48,26 @@ def lay_out(overrides: Sequence[str], groups: Groups) -> Layout:
     sweeps: list[Axes] = []
     for line in lines:
         problems = (preset | line | typed)["problem"]
+        if y_columns is not None and "problem" not in typed:
+            problems = tuple(dict.fromkeys("file" if each in SUITE else each for each in problems))
         for problem in problems:
             files = preset if (problem,) == preset["problem"] else composed(problem)
             sweeps += _layered(files, _meant_for(problem, problems, line), _meant_for(problem, problems, typed))
+    if y_columns is not None and all(name in SUITE for sweep in sweeps for name in sweep["problem.name"]):
+        raise BadInput(f"data= would go unused, since {sweeps[0]['problem.name'][0]} is built in. Use problem=file.")
     settings = {key: values[0] for key, values in (preset | typed).items() if not _varies(key)}
     own_problems = {problem for line in lines for problem in line.get("problem", preset["problem"])}
     if "name" not in typed and ("problem.path" in typed or {each["problem"][0] for each in sweeps} != own_problems):
         settings["name"] = None  # a preset's name is for the preset on its own data
     return Layout(settings, tuple(sweeps), typed)
+
+
+def _with_data(typed: Axes, y_columns: tuple[str, ...]) -> Axes:
+    settled: Axes = {f"problem.{name}": (None,) for name in ("path", "sheet", "separator", "encoding")}
+    settled |= {"problem.target": (y_columns,)} if y_columns else {}
+    for key in sorted(settled.keys() & typed.keys()):
+        raise BadInput(f"{key} cannot be given with data={'(X, y)' if y_columns else ''}, which takes its place.")
+    return typed | settled
 
 
 def _varies(key: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 import shlex
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -24,7 +25,7 @@ MAX_LEVELS = 200
 
 @dataclass(frozen=True)
 class Dataset:
-    frame: pd.DataFrame  # floats, or text for a category; NaN in gaps; indexed by line; oldest first if `in_time`
+    frame: pd.DataFrame  # floats, or text for a category; NaN in gaps; indexed as its table; oldest first if `in_time`
     inputs: tuple[str, ...]
     targets: tuple[str, ...]
     source: str
@@ -33,16 +34,26 @@ class Dataset:
     periods: NDArray[np.int64] | None = None  # None: each row follows the one before
     dated: tuple[Clock, ...] = ()  # how the inputs that were dates became numbers
     notes: tuple[str, ...] = ()
-    line: str = "line"  # what the file's rows are called
 
     def is_category(self, column: str) -> bool:
         return not pd.api.types.is_float_dtype(self.frame[column])
 
 
-def loose(name: str) -> str:
+def check_size(rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
+        raise BadInput(
+            f"The table has {rows:,} rows or more and {columns:,} columns. "
+            f"The limits are {MAX_CELLS:,} cells and {MAX_COLUMNS:,} columns."
+        )
+
+
+def without_accents(text: str) -> str:
+    return "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
+
+
+def match_key(name: str) -> str:
     """The same for names that differ only in letter case, accents, or the marks between words."""
-    letters = unicodedata.normalize("NFKD", fold(name))
-    return "".join(each for each in letters if not unicodedata.combining(each) and each not in " _-")
+    return re.sub("[ _-]", "", without_accents(fold(name)))
 
 
 def find(wanted: Iterable[str], names: Sequence[str], key: str) -> tuple[str, ...]:
@@ -51,7 +62,7 @@ def find(wanted: Iterable[str], names: Sequence[str], key: str) -> tuple[str, ..
 
 
 def _find(wanted: str, names: Sequence[str], key: str) -> str:
-    for form in (str.strip, fold, loose):
+    for form in (str.strip, fold, match_key):
         found = [name for name in names if form(name) == form(wanted)]
         if len(found) == 1:
             return found[0]
@@ -64,14 +75,19 @@ def _find(wanted: str, names: Sequence[str], key: str) -> str:
     raise BadInput(f"problem.{key}: there is no column {wanted!r}. The columns are {listed(names, most=60)}.{hint}")
 
 
-def lines(numbers: Iterable[int], word: str) -> str:
-    """Such as "lines 4, 11 and 20-29"."""
-    rising = np.sort(np.fromiter(numbers, np.int64))
+def lines(numbers: pd.Index) -> str:
+    """Such as "lines 4, 11 and 20-29", for an index named "line"."""
+    rising = np.sort(numbers)
     breaks = np.flatnonzero(np.diff(rising) > 1)
     spans: list[object] = []
     for first, last in zip(rising[np.r_[0, breaks + 1]], rising[np.r_[breaks, -1]], strict=True):
         spans.extend([f"{first}-{last}"] if last - first > 1 else range(first, last + 1))
-    return f"{word}{'s' if len(rising) > 1 else ''} {listed(spans)}"
+    return f"{numbers.name}{'s' if len(rising) > 1 else ''} {listed(spans)}"
+
+
+def first_cell(column: pd.Series, faults: NDArray[np.bool_]) -> str:
+    """For the start of a message."""
+    return f"{lines(column.index[faults][:1]).capitalize()}, column {column.name}: {column[faults].iloc[0][:60]!r}"
 
 
 def setting(key: str, column: str) -> str:

@@ -1,100 +1,68 @@
-"""A file's cells as text, before anything is known about its header or its columns."""
-
-from __future__ import annotations
+"""The file formats. Each is a function from a path to a typed table, as frames.py describes it."""
 
 import csv
 import io
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from bench.errors import BadInput
 from bench.phrases import listed
-from bench.problems.dataset import MAX_CELLS, MAX_COLUMNS, loose
+from bench.problems.dataset import check_size, match_key
 from bench.problems.encoding import fold, label
+from bench.problems.frames import TEXT, as_text, from_frame
+from bench.problems.layout import HEAD, find_table
 from bench.problems.spec import ProblemSpec
 
 MAX_BYTES = 500_000_000
-HEAD = 100  # rows in which to look for the separator and the header
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_CODE_PAGES = ("cp1252", "cp1250", "cp1251")
-_PADDING = " \t\r\n\0\u00a0\u202f\u3000\u200b\ufeff"
-_TEXT = pd.StringDtype("pyarrow")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1250", "cp1251")
 
 
-@dataclass(frozen=True)
-class Grid:
-    text: pd.DataFrame  # trimmed; "" if empty; indexed by line, with columns numbered from 0
-    typed: pd.DataFrame | None = None  # where the file itself holds a number, so that its marks are not in doubt
-    names: tuple[str, ...] | None = None  # if the format keeps them apart from the rows
-    separator: str | None = None
-    line: str = "row"
-    notes: tuple[str, ...] = ()
-
-
-def read_grid(path: Path, spec: ProblemSpec) -> Grid:
-    suffix = path.suffix.lower()
+def read_file(path: Path, spec: ProblemSpec) -> pd.DataFrame:
+    read = FORMATS.get(path.suffix.lower(), _delimited)
     if not path.is_file():
         raise BadInput(_not_found(path))
-    if spec.sheet is not None and suffix not in WORKBOOKS:
+    if spec.sheet is not None and read is not _workbook:
         raise BadInput(f"problem.sheet is for workbooks, and {path.name} is not one.")
     try:
         if path.stat().st_size > MAX_BYTES:
             raise BadInput(f"{path.name} is larger than the limit of {MAX_BYTES // 10**6} MB.")
-        if suffix in WORKBOOKS:
-            return _workbook(path, spec)
-        return _parquet(path) if suffix in (".parquet", ".pq") else _delimited(path, spec)
+        return read(path, spec)
     except (OSError, csv.Error, pa.ArrowException) as error:
         raise BadInput(f"Cannot read {path}: {error}") from error
 
 
 def _not_found(path: Path) -> str:
-    kinds = (".csv", ".tsv", ".txt", ".parquet", *WORKBOOKS)
     folder = path if path.is_dir() else path.parent
-    tables = sorted(each.name for each in folder.glob("*") if each.suffix.lower() in kinds)
+    tables = sorted(each.name for each in folder.glob("*") if each.suffix.lower() in FORMATS)
     there = f" Tables in {folder}: {listed(tables)}." if tables else ""
     return f"problem.path: {path} {'is a folder' if folder == path else 'does not exist'}.{there}"
 
 
-def _check_size(rows: int, columns: int) -> None:
-    if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
-        raise BadInput(
-            f"The table has {rows:,} rows or more and {columns:,} columns. "
-            f"The limits are {MAX_CELLS:,} cells and {MAX_COLUMNS:,} columns."
-        )
-
-
-def _delimited(path: Path, spec: ProblemSpec) -> Grid:
+def _delimited(path: Path, spec: ProblemSpec) -> pd.DataFrame:
     import chardet
 
     data = path.read_bytes()
-    # A table of numbers has too few letters to tell code pages apart, but the target's name is known.
-    pages = [page for page in _CODE_PAGES if all(name.encode(page, "replace") in data for name in spec.target)]
-    possible = (*_UNICODE, *(pages or _CODE_PAGES))
-    encoding = spec.encoding or chardet.detect(data, max_bytes=MAX_BYTES, include_encodings=possible)["encoding"]
+    encoding = spec.encoding or chardet.detect(data, max_bytes=MAX_BYTES, include_encodings=_ENCODINGS)["encoding"]
     try:
-        text = data.decode(encoding or "utf-8")
+        text = data.decode(str(encoding))  # None, for binary data, is no codec
     except (UnicodeError, LookupError) as error:
         raise BadInput(
             f"{path.name} is not text in {encoding or 'a usual encoding'}. If it is a CSV file, name its encoding, "
             "such as problem.encoding=cp932. An Excel or Parquet file needs its usual extension."
         ) from error
     guessed = not spec.encoding and not text.isascii() and str(encoding).lower().startswith(("windows", "cp"))
-    notes = (f"Read the file as {encoding}. If letters look wrong, set problem.encoding.",) if guessed else ()
+    notes = [f"Read the file as {encoding}. If letters look wrong, set problem.encoding."] if guessed else []
     separator = spec.separator or _separator(text)
     rows = text.count("\n") or text.count("\r")
     if separator != " " and '"' not in text:  # then a count is exact, and far quicker than parsing
-        _check_size(rows, text.count(separator) // max(rows, 1) + 1)
-    return Grid(_frame(_records(text, separator)), separator=separator, line="line", notes=notes)
+        check_size(rows, text.count(separator) // max(rows, 1) + 1)
+    return find_table(_text_grid(_records(text, separator), "line"), spec.target, notes, separator)
 
 
 def _separator(text: str) -> str:
@@ -126,7 +94,7 @@ def _swallows_rows(cells: list[str], separator: str) -> bool:
     return separator != " " and any(re.search(number_field, cell) for cell in cells)
 
 
-def _frame(records: Iterable[tuple[int, Sequence[str]]]) -> pd.DataFrame:
+def _text_grid(records: Iterable[tuple[int, Sequence[str]]], word: str) -> pd.DataFrame:
     """Packs rows of any lengths, a batch at a time, since Python's strings take ten times the room."""
     tables: list[pa.Table] = []
     numbers: list[int] = []
@@ -135,19 +103,15 @@ def _frame(records: Iterable[tuple[int, Sequence[str]]]) -> pd.DataFrame:
     while batch := list(itertools.islice(records, 500)):
         numbers.extend(line for line, _ in batch)
         width = max(width, *(len(cells) for _, cells in batch))
-        _check_size(len(numbers), width)
+        check_size(len(numbers), width)
         columns = list(itertools.zip_longest(*(cells for _, cells in batch))) or [(None,) * len(batch)]
         tables.append(pa.table({str(at): pa.array(cells, pa.large_string()) for at, cells in enumerate(columns)}))
     whole = pa.concat_tables(tables, promote_options="default").columns if tables else []
-    return _trimmed(whole, numbers)
+    rows = pd.Index(numbers, name=word)
+    return pd.DataFrame({at: as_text(pd.Series(each.combine_chunks(), rows, TEXT)) for at, each in enumerate(whole)})
 
 
-def _trimmed(columns: Iterable[pa.ChunkedArray], numbers: Iterable[int]) -> pd.DataFrame:
-    clean = (pc.utf8_trim(column.combine_chunks().fill_null(""), _PADDING) for column in columns)
-    return pd.DataFrame({at: pd.array(each, _TEXT) for at, each in enumerate(clean)}, index=pd.Index(numbers))
-
-
-def _workbook(path: Path, spec: ProblemSpec) -> Grid:
+def _workbook(path: Path, spec: ProblemSpec) -> pd.DataFrame:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -155,15 +119,17 @@ def _workbook(path: Path, spec: ProblemSpec) -> Grid:
             name = _sheet_name(book, spec)
             merges = path.suffix.lower() != ".ods"  # the library cannot read those of this format
             sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
-            _check_size(sheet.height, sheet.width)
+            check_size(sheet.height, sheet.width)
             rows, first = _unmerged(sheet) if merges else sheet.to_python(), (sheet.start or (0, 0))[0] + 1
-            notes = (f"Read the sheet {name}.",) if len(book.sheet_names) > 1 else ()
+            notes = [f"Read the sheet {name}."] if len(book.sheet_names) > 1 else []
     except CalamineError as error:
         cause = str(error).rstrip(".")
         raise BadInput(f"Cannot read {path.name} as a workbook: {cause}. Is it a CSV file by another name?") from error
-    text = _frame(enumerate(([label(cell) for cell in row] for row in rows), first))
-    typed = pd.DataFrame([[type(cell) is float for cell in row] for row in rows], index=text.index)
-    return Grid(text, typed, notes=notes)
+    text = _text_grid(enumerate(([label(cell) for cell in row] for row in rows), first), "row")
+    table = find_table(text, spec.target, notes)
+    typed = from_frame(pd.DataFrame([rows[at - first] for at in table.index], columns=table.columns, dtype=object))
+    typed.attrs = table.attrs
+    return typed.set_axis(table.index)
 
 
 def _unmerged(sheet: Any) -> list[list[Any]]:
@@ -188,27 +154,27 @@ def _sheet_name(book: Any, spec: ProblemSpec) -> str:
         return names[0]
     heads = {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=HEAD) for name in names}
     filled = [name for name in names if heads[name]] or names[:1]
-    wanted = {loose(each) for each in spec.target}
+    wanted = {match_key(each) for each in spec.target}
     found = [
-        name for name in filled if any(wanted <= {loose(label(cell)) for cell in row} for row in heads[name][:-2])
+        name for name in filled if any(wanted <= {match_key(label(cell)) for cell in row} for row in heads[name][:-2])
     ] or filled
     if len(found) > 1:
         raise BadInput(f"The table could be on the sheet {listed(found, 'or')}. Choose one with problem.sheet.")
     return found[0]
 
 
-def _parquet(path: Path) -> Grid:
+def _parquet(path: Path, spec: ProblemSpec) -> pd.DataFrame:
     import pyarrow.parquet as pq
 
     with path.open("rb") as file:
         source = pq.ParquetFile(file)
-        _check_size(source.metadata.num_rows, source.metadata.num_columns)
-        table = source.read()
-    nested = [field.name for field in table.schema if pa.types.is_nested(field.type)]
-    table = table.drop_columns(nested)
-    text = _trimmed((column.cast(pa.large_string()) for column in table.columns), range(1, len(table) + 1))
-    is_number = [pa.types.is_floating(kind) or pa.types.is_decimal(kind) for kind in table.schema.types]
-    typed = pd.DataFrame(np.broadcast_to(is_number, text.shape), index=text.index)
-    names = tuple("" if name.startswith("__index_level_") else name for name in table.column_names)
-    grid = Grid(text, typed, names)
-    return replace(grid, notes=(f"Not an input, holding lists or records: {listed(nested)}.",)) if nested else grid
+        check_size(source.metadata.num_rows, source.metadata.num_columns)
+        return from_frame(source.read().to_pandas(date_as_object=False))
+
+
+# By extension. A file with any other is read as text.
+FORMATS: dict[str, Callable[[Path, ProblemSpec], pd.DataFrame]] = {
+    **dict.fromkeys((".csv", ".tsv", ".txt"), _delimited),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), _workbook),
+    **dict.fromkeys((".parquet", ".pq"), _parquet),
+}

@@ -1,8 +1,5 @@
 """Numbers as people write them: with either decimal mark, grouped digits, a currency or a unit."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from bench.errors import BadInput
-from bench.problems.dataset import setting
-from mlp import Array
+from bench.problems.dataset import first_cell, setting
 
 Mask = NDArray[np.bool_]
 
@@ -40,47 +36,30 @@ _GRAMMARS = {"point": _grammar(".", ","), "comma": _grammar(",", ".")}
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
-    """One column of a table."""
-
-    name: str
-    text: pd.Series  # indexed by line
-    typed: Mask | None  # where the file itself holds a number
-    line: str
-
-    def where(self, faults: Mask) -> str:
-        """The first of these cells, for the start of a message."""
-        at = int(faults.argmax())
-        return f"{self.line.capitalize()} {self.text.index[at]}, column {self.name}: {self.text.iloc[at][:60]!r}"
-
-
-@dataclass(frozen=True, eq=False)
 class Numerals:
     """A column of numbers whose decimal mark may still be in doubt."""
 
-    cells: Cells
-    digits: pa.Array  # null in gaps
-    negative: Mask
-    typed: Mask
+    text: pd.Series
+    digits: pa.Array  # with a minus sign if negative; null where there is nothing to read
     fits: dict[str, Mask]  # which cells can be read with each decimal mark
 
     def marks(self) -> set[str]:
         return {mark for mark, fits in self.fits.items() if fits.all()}
 
-    def values(self, mark: str) -> Array:
+    def values(self, mark: str) -> pd.Series:
         if not self.fits[mark].all():
             raise BadInput(
-                f"{self.cells.where(~self.fits[mark])} is not a number with a decimal {mark}. "
+                f"{first_cell(self.text, ~self.fits[mark])} is not a number with a decimal {mark}. "
                 "Write the column with one decimal mark, and name it with problem.decimal=point or comma."
             )
-        plain = self.digits
-        if matches(plain, r".*[^\d.eE+-].*" if mark == "point" else r".*[^\deE+-].*").any():
-            plain = pc.replace_substring_regex(plain, "[,' ]" if mark == "point" else "[.' ]", "")
-            plain = pc.if_else(self.typed, self.digits, pc.replace_substring(plain, ",", "."))
-        values: Array = plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
-        if np.isinf(values).any():
-            raise BadInput(f"{self.cells.where(np.isinf(values))} is infinite. Correct it, or empty the cell.")
-        return np.where(self.negative, -values, values) + 0.0  # the sum turns -0 into 0
+        plain = pc.replace_substring_regex(self.digits, "[,' ]" if mark == "point" else "[.' ]", "")
+        numbers = pc.replace_substring(plain, ",", ".").cast(pa.float64())
+        return pd.Series(numbers.to_numpy(zero_copy_only=False), self.text.index)
+
+
+def refuse_infinite(column: pd.Series, infinite: Mask) -> None:
+    if infinite.any():
+        raise BadInput(f"{first_cell(column.astype(str), infinite)} is infinite. Correct it, or empty the cell.")
 
 
 def matches(text: pd.Series | pa.Array, pattern: str) -> Mask:
@@ -111,31 +90,24 @@ def _tidy(text: pd.Series) -> pa.Array:
     return pc.replace_substring(tidy, "’", "'")
 
 
-def read_numerals(cells: Cells) -> Numerals | None:
-    """None for a column of text. Text among numbers is refused."""
-    nowhere = np.zeros(len(cells.text), bool)
-    typed = nowhere if cells.typed is None else cells.typed
-    good = matches(cells.text, _PLAIN)
-    gaps = nowhere if good.all() else is_gap(cells.text)
-    if (good | gaps).all():
-        digits, negative = pa.array(cells.text, pa.large_string()), nowhere
-    else:
-        written = _written(cells, gaps)
-        if written is None:
-            return None
-        digits, negative = written
-    digits = pc.if_else(gaps, None, digits)
+def read_numerals(text: pd.Series, typed: Mask | bool = False) -> Numerals | None:
+    """None for a column of text. Text among numbers is refused. The `typed` cells are numbers already, and not read."""
+    plain = matches(text, _PLAIN)
+    gaps = ~plain if plain.all() else is_gap(text)
+    digits = pa.array(text, pa.large_string()) if (plain | gaps).all() else _written(text, gaps)
+    if digits is None:
+        return None
+    digits = pc.if_else(gaps | typed, None, digits)
     fits = {mark: gaps | typed | matches(digits, f"-?{grammar}") for mark, grammar in _GRAMMARS.items()}
-    return Numerals(cells, digits, negative, typed, fits)
+    return Numerals(text, digits, fits)
 
 
-def _written(cells: Cells, gaps: Mask) -> tuple[pa.Array, Mask] | None:
+def _written(text: pd.Series, gaps: Mask) -> pa.Array | None:
     """The digits and signs of a column that is not all plain numbers."""
-    found = pc.extract_regex(_tidy(cells.text), _WRITTEN)
+    found = pc.extract_regex(_tidy(text), _WRITTEN)
     digits = pc.struct_field(found, "digits")
     numeric = matches(digits, "|".join(_GRAMMARS.values()))
-    infinite = matches(cells.text, _INFINITE)
-    share = max(numeric[~gaps].mean(), cells.text[numeric].nunique() / cells.text[~gaps].nunique())
+    share = max(numeric[~gaps].mean(), text[numeric].nunique() / text[~gaps].nunique())
     if share < 0.5:
         return None
     part = {field.name: pc.struct_field(found, field.name).fill_null("").to_pandas() for field in found.type}
@@ -145,7 +117,7 @@ def _written(cells: Cells, gaps: Mask) -> tuple[pa.Array, Mask] | None:
     # A unit is dropped only if every number has the same one. A currency sign may be left off some.
     units = (part["currency"].str.strip() + part["unit"]).to_numpy(object)
     counts = pd.Series(units[good]).value_counts()
-    repeats = cells.text[~gaps].value_counts()
+    repeats = text[~gaps].value_counts()
     uniform = len(counts) == 1 and (good | gaps).all()
     if not uniform and "" not in counts and len(repeats) <= 20 and repeats.min() > 1:
         return None  # ranks and treatments, such as 1st, 2nd and 3rd, or 5 mg and placebo
@@ -153,29 +125,27 @@ def _written(cells: Cells, gaps: Mask) -> tuple[pa.Array, Mask] | None:
         money = counts.index[matches(counts.index.to_series(), r"\p{Sc}")]
         good &= np.isin(units, [counts.index[0]] if counts.index[0] and not len(money) else ["", *money[:1]])
 
-    if infinite.any():
-        raise BadInput(f"{cells.where(infinite)} is infinite. Correct it, or empty the cell.")
+    refuse_infinite(text, matches(text, _INFINITE))
     if (faults := ~good & ~gaps).any():
         more = f" ({faults.sum() - 1:,} more like it follow)" if faults.sum() > 1 else ""
         raise BadInput(
-            f"{cells.where(faults)} is not a number like the others{more}. Correct it, or empty the cell. If the "
-            f"column is a category, add {setting('categories', cells.name)}; to do without it, "
-            f"{setting('ignore', cells.name)}."
+            f"{first_cell(text, faults)} is not a number like the others{more}. Correct it, or empty the cell. If the "
+            f"column is a category, add {setting('categories', text.name)}; to do without it, "
+            f"{setting('ignore', text.name)}."
         )
-    return digits, signs.isin(["-", "()"]).to_numpy()
+    return pc.if_else(signs.isin(["-", "()"]).to_numpy(), pc.utf8_replace_slice(digits, 0, 0, "-"), digits)
 
 
-def to_numbers(columns: Iterable[Numerals], chosen: str | None, separator: str | None) -> dict[str, Array]:
+def to_numbers(columns: list[Numerals], chosen: str | None, separator: str | None) -> dict[str, pd.Series]:
     """Each column's values. One that fits both decimal marks, such as 1.234, follows the columns that fit one."""
-    columns = list(columns)
     shown = {mark for each in columns if len(each.marks()) == 1 for mark in each.marks()}
-    return {each.cells.name: each.values(chosen or _mark(each, shown, separator)) for each in columns}
+    return {each.text.name: each.values(chosen or _mark(each, shown, separator)) for each in columns}
 
 
 def _mark(column: Numerals, shown: set[str], separator: str | None) -> str:
     if len(column.marks()) < 2:
         return max(column.fits, key=lambda mark: column.fits[mark].sum())
-    doubtful = matches(column.digits, ".*[.,].*") & ~column.typed
+    doubtful = matches(column.digits, ".*[.,].*")
     if not doubtful.any():
         return "point"
     if len(shown) == 1:
@@ -183,6 +153,6 @@ def _mark(column: Numerals, shown: set[str], separator: str | None) -> str:
     if separator == "," and not shown and not matches(column.digits, ".*,.*").any():
         return "point"
     raise BadInput(
-        f"{column.cells.where(doubtful)} could hold decimals or thousands. "
+        f"{first_cell(column.text, doubtful)} could hold decimals or thousands. "
         "Say which mark comes before the decimals: problem.decimal=point or problem.decimal=comma."
     )

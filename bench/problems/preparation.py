@@ -1,29 +1,30 @@
 """From the settings to a problem: read, split, scale, and say what was done."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
+import mlp
 from bench.errors import BadInput
 from bench.phrases import listed
+from bench.problems.columns import read_dataset
 from bench.problems.dataset import Dataset, lines
 from bench.problems.encoding import Feature, encode, level_numbers, levels_of
+from bench.problems.files import read_file
 from bench.problems.problem import Coding, Problem, Rows, data_id
-from bench.problems.references import linear_reference, mean_reference
+from bench.problems.references import references
 from bench.problems.scaling import fit_inputs, fit_outputs
-from bench.problems.spec import ProblemSpec
+from bench.problems.spec import SUITE, ProblemSpec
 from bench.problems.split import Split, split
 from bench.problems.suite import built_in
 from bench.records import ProblemFacts
-from mlp import Array
 
 
-def prepare(spec: ProblemSpec, metric: str = "pooled_rmspe") -> Problem:
-    """Raises BadInput, also when `metric` is undefined on the training rows."""
-    data = _read(spec)
+def prepare(spec: ProblemSpec, metric: str | None = None, table: pd.DataFrame | None = None) -> Problem:
+    """`table` stands in for a file. Raises BadInput, also when `metric` is undefined on the training rows."""
+    data = _read(spec, table)
     if not data.inputs and not spec.lags:
         raise BadInput(
             "No column is left as an input. Name some with problem.inputs, or use the target's earlier values with "
@@ -55,8 +56,9 @@ def prepare(spec: ProblemSpec, metric: str = "pooled_rmspe") -> Problem:
         *rows.notes,
         *_undefined_measures(data, rows, actual, metric),
     )
+    mean, linear = references(coding, training, heldout)
     facts = ProblemFacts(
-        name=Path(spec.path).stem if spec.path and spec.name == "file" else spec.name,
+        name=Path(spec.path or "data").stem if spec.name == "file" else spec.name,
         digest=data_id(coding, parts),
         source=data.source,
         inputs=inputs,
@@ -68,19 +70,22 @@ def prepare(spec: ProblemSpec, metric: str = "pooled_rmspe") -> Problem:
         heldout_rows=len(heldout),
         split=rows.kind,
         classification=outputs[0].level is not None,
-        mean=mean_reference(coding, training, heldout),
-        linear=linear_reference(coding, training, heldout),
+        mean=mean,
+        linear=linear,
         notes=notes,
     )
     return Problem(facts, coding, *parts)
 
 
-def _read(spec: ProblemSpec) -> Dataset:
-    if spec.path is None:
+def _read(spec: ProblemSpec, table: pd.DataFrame | None) -> Dataset:
+    if spec.name in SUITE:
         return built_in(spec)
-    from bench.problems.columns import read_dataset  # the built-in problems need none of its libraries
-
-    return read_dataset(spec, Path(spec.path).expanduser())
+    if table is not None:
+        return read_dataset(table, spec, "a table given in Python")
+    if not spec.path:
+        raise BadInput(f"problem={spec.name} needs problem.path, the CSV, TSV, Excel or Parquet file to read.")
+    path = Path(spec.path).expanduser()
+    return read_dataset(read_file(path, spec), spec, path.name)
 
 
 def _input_names(columns: list[tuple[str, int]]) -> tuple[str, ...]:
@@ -89,7 +94,7 @@ def _input_names(columns: list[tuple[str, int]]) -> tuple[str, ...]:
         if lag:
             lags.setdefault(name, []).append(lag)
     now = (name for name, lag in columns if not lag)
-    return (*now, *(f"{name} ({lines(each, 'lag')})" for name, each in lags.items()))
+    return (*now, *(f"{name} ({lines(pd.Index(each, name='lag'))})" for name, each in lags.items()))
 
 
 def _column_notes(data: Dataset, coding: Coding, rows: Split, constant: tuple[str, ...]) -> Iterator[str]:
@@ -106,25 +111,25 @@ def _column_notes(data: Dataset, coding: Coding, rows: Split, constant: tuple[st
             unseen = others[level_numbers(data.frame[name].iloc[others], levels) == -1]
             if len(unseen):
                 effect = "always counts as wrong" if is_target else "counts as the average one"
-                where = lines(data.frame.index[unseen], data.line)
-                yield f"No training row has the {name} of {where}. Such a value {effect}."
+                yield f"No training row has the {name} of {lines(data.frame.index[unseen])}. Such a value {effect}."
 
 
-def _undefined_measures(data: Dataset, rows: Split, actual: Array, metric: str) -> Iterator[str]:
-    zero = (actual == 0).any(axis=1)
-    if data.is_category(data.targets[0]):
-        if metric == "rmspe":
-            raise BadInput("stop.metric=rmspe divides by each target, and a class's is mostly 0. Use rmse instead.")
-        yield "rmspe is undefined for classes, whose targets are 0 or 1."
-    else:
-        if metric == "rmspe" and zero[rows.training].any():
-            where = lines(data.frame.index[rows.training[zero[rows.training]]], data.line)
-            raise BadInput(f"stop.metric=rmspe divides by the target, which is 0 on {where}. Use pooled_rmspe or rmse.")
-        used = np.r_[rows.training, rows.validation, rows.heldout]
-        if zero[used].any():
-            zeros = data.frame.index[used[zero[used]]]
-            where = lines(zeros, data.line) if len(zeros) < 5 else f"a 0, as {len(zeros):,} rows do"
-            yield f"rmspe divides by the target, so it is left empty for any set of rows that includes {where}."
-    for name, part in (("validation", rows.validation), ("held-out", rows.heldout)):
-        if len(part) and not actual[part].any(axis=0).all():
-            yield f"pooled_rmspe is left empty for the {name} rows, where one output's target is always 0."
+def _undefined_measures(data: Dataset, rows: Split, actual: mlp.Array, metric: str | None) -> Iterator[str]:
+    """A measure is undefined on a set of rows if even perfect outputs have no value."""
+    classes = data.is_category(data.targets[0])
+    parts = {"training": rows.training, "validation": rows.validation, "held-out": rows.heldout}
+    perfect = {part: mlp.measure(actual[own], actual[own], classes) for part, own in parts.items() if len(own)}
+    usable = listed((name for name in mlp.METRICS if np.isfinite(perfect["training"].get(name, np.nan))), "or")
+    for name, measure in mlp.MEASURES.items():
+        if measure.classes_only and not classes:
+            if name == metric:
+                raise BadInput(f"stop.metric={name} is for classes, but the target is a number. Use {usable}.")
+        elif measure.undefined and (empty := [part for part in perfect if np.isnan(perfect[part][name])]):
+            refused = name == metric and "training" in empty
+            at = rows.training if refused else np.concatenate([parts[part] for part in empty])
+            zeros = data.frame.index[at[(actual[at] == 0).any(axis=1)]]
+            where = "the rows of other classes" if classes else lines(zeros) if len(zeros) else ""
+            cause = f"{name} is undefined where {measure.undefined}" + (where and f" (there is a 0 on {where})")
+            if refused:
+                raise BadInput(f"stop.metric={cause}. Use {usable}.")
+            yield f"{cause}, so it is left empty for the {listed(empty)} rows."

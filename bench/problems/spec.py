@@ -16,7 +16,7 @@ MAX_LAG = 1_000
 class ProblemSpec:
     """Which data to use and how to split them. A single name stands for a list of one."""
 
-    name: str = "sweden"  # one of SUITE; any other name needs a path
+    name: str = "sweden"  # one of SUITE; any other name needs a path, or a table from Python
     path: str | None = None
     target: tuple[str, ...] = ()
     inputs: tuple[str, ...] | None = None  # None: every other usable column
@@ -88,8 +88,6 @@ class ProblemSpec:
                     raise BadInput(
                         f"problem.{key} is for your own data, but {self.name} is built in. Add problem=file."
                     )
-        elif not self.path:
-            raise BadInput(f"problem={self.name} needs problem.path, the CSV, TSV, Excel or Parquet file to read.")
 
 
 def _names(value: object) -> tuple[str, ...]:

@@ -1,7 +1,5 @@
 """Which rows train, which validate and which are held out."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 
@@ -31,7 +29,8 @@ def split(data: Dataset, spec: ProblemSpec, periods: NDArray[np.int64], lagged: 
     """The same for every run: it depends on no seed."""
     present = data.frame[[*data.inputs, *data.targets]].notna()
     complete = present.all(axis=1).to_numpy()
-    notes = [] if complete.all() else [f"Left out {_named(data, ~complete)}, with gaps in {_gappy(present)}."]
+    with_gaps = listed(present.columns[~present.all()])
+    notes = [f"Left out {_named(data, ~complete)}, with gaps in {with_gaps}."] if with_gaps else []
     if complete.mean() < 0.75:
         notes.append("To keep such rows, leave out a column with problem.ignore.")
     last = spec.split == "last" or (spec.split == "auto" and (data.in_time or bool(spec.lags)))
@@ -75,9 +74,5 @@ def _shuffled(rows: Positions, data: Dataset) -> Positions:
 
 
 def _named(data: Dataset, rows: NDArray[np.bool_]) -> str:
-    named = lines(data.frame.index[rows], data.line)
+    named = lines(data.frame.index[rows])
     return named if rows.sum() < 5 else f"{rows.sum():,} of {len(rows):,} rows ({named})"
-
-
-def _gappy(present: pd.DataFrame) -> str:
-    return listed(present.columns[~present.all()])

@@ -31,8 +31,9 @@ def built_in(spec: ProblemSpec) -> Dataset:
 
 
 def _dataset(frame: pd.DataFrame, target: str, source: str, *, in_time: bool = False) -> Dataset:
-    frame = frame.astype(dict.fromkeys(frame.select_dtypes("number"), float)).set_axis(range(1, len(frame) + 1))
-    return Dataset(frame, tuple(frame.columns.drop(target)), (target,), source, in_time, line="row")
+    frame = frame.astype(dict.fromkeys(frame.select_dtypes("number"), float))
+    frame.index = pd.RangeIndex(1, len(frame) + 1, name="row")
+    return Dataset(frame, tuple(frame.columns.drop(target)), (target,), source, in_time)
 
 
 def _shipped(name: str) -> pd.DataFrame:

@@ -1,9 +1,6 @@
 """Which columns tell the time, and whether the rows are a time series."""
 
-from __future__ import annotations
-
 import re
-import unicodedata
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,9 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bench.errors import BadInput
-from bench.problems.dataset import setting
+from bench.problems.dataset import first_cell, setting, without_accents
 from bench.problems.dates import DAY, MONTH_NAME, NUMERIC_DATE, YEAR, Clock, Form
-from bench.problems.numbers import LETTERS, Cells, is_gap, matches
+from bench.problems.numbers import LETTERS, is_gap, matches
 from mlp import Array
 
 _YEARS = {"year", "yr", "fy", "ar", "aar", "jahr", "rok", "annee", "an", "ano", "anno", "jaar", "ev", "vuosi", "год"}
@@ -38,7 +35,7 @@ _FOREIGN_DATE = rf"(?:\d\d?\.? )?[{LETTERS}. ]{{3,20}}[- ]{YEAR}"
 class Timeline:
     clock: Clock
     times: Array  # one for each row, in the file's order; NaN where missing or unreadable
-    doubt: str = ""  # the refusal to give if the order is needed
+    refusal: str = ""  # to give if the order is needed
 
     @cached_property
     def _steps(self) -> Array:
@@ -67,39 +64,42 @@ class Timeline:
 
 
 def words(name: str) -> list[str]:
-    spaced = unicodedata.normalize("NFKD", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).casefold()
-    return re.findall(r"[^\W_]+", "".join(each for each in spaced if not unicodedata.combining(each)))
+    return re.findall(r"[^\W_]+", without_accents(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).casefold())
 
 
-def text_timeline(cells: Cells, chosen: Form | None) -> Timeline | None:
+def text_timeline(text: pd.Series, chosen: Form | None) -> Timeline | None:
     """None unless the column holds dates."""
-    sample = cells.text.iloc[:: len(cells.text) // 200 + 1]
+    sample = text.iloc[:: len(text) // 200 + 1]
     sample = sample[~is_gap(sample)]
     if matches(sample, r"-?\d*[.,]?\d+|[\d.]+,\d+").all():
         return None
     if matches(sample, _DATE_LIKE).mean() <= 0.5 and matches(sample, _FOREIGN_DATE).mean() <= 0.5:
         return None
-    frame = cells.text.to_frame(cells.name)
+    frame = text.to_frame()
     forms: tuple[Form, ...] = ("dmy", "mdy", "ymd") if matches(sample, NUMERIC_DATE + ".*").any() else ("ymd",)
     centuries = (2068,) if matches(sample, r".*\d{4}.*").all() else (2068, 2039)
-    clocks = [Clock((cells.name,), form, last) for form in ((chosen,) if chosen else forms) for last in centuries]
+    clocks = [Clock((text.name,), form, last) for form in ((chosen,) if chosen else forms) for last in centuries]
     # A sample rules out most wrong readings, which are slow to fail on every row.
-    failures = [np.isnan(clock.times(sample.to_frame(cells.name))).sum() for clock in clocks]
+    failures = [np.isnan(clock.times(sample.to_frame())).sum() for clock in clocks]
     clocks = [clock for clock, failed in zip(clocks, failures, strict=True) if failed == min(failures)]
-    readings = sorted((_timeline(clock, frame) for clock in clocks), key=_merit, reverse=True)
+    readings = sorted((read_timeline(clock, frame) for clock in clocks), key=_plausibility, reverse=True)
     best = readings[0]
-    unread = np.isnan(best.times) & ~is_gap(cells.text)
+    unread = np.isnan(best.times) & ~is_gap(text)
     fiscal = matches(sample, rf"{YEAR}[-/](?:\d\d|{YEAR})").all() and unread.mean() > 0.2
-    foreign = unread.any() and matches(cells.text[unread], _FOREIGN_DATE).all() and unread.mean() > 0.2
+    foreign = unread.any() and matches(text[unread], _FOREIGN_DATE).all() and unread.mean() > 0.2
     if fiscal or foreign:
-        return _timeline(Clock((cells.name,), "year_in_text"), frame)
+        return read_timeline(Clock((text.name,), "year_in_text"), frame)
     if unread.any():
         cure = "Correct it, or empty the cell. To take the rows as they stand, add problem.time=none."
-        return replace(best, doubt=f"{cells.where(unread)} is not a date like the others. {cure}")
-    rivals = [each for each in readings if each.clock.form != best.clock.form and _merit(each)[0] == _merit(best)[0]]
+        return replace(best, refusal=f"{first_cell(text, unread)} is not a date like the others. {cure}")
+    rivals = [
+        each
+        for each in readings
+        if each.clock.form != best.clock.form and _plausibility(each)[0] == _plausibility(best)[0]
+    ]
     if not best.in_order and any((each.oldest_first() != best.oldest_first()).any() for each in rivals):
-        where = cells.where(matches(cells.text, NUMERIC_DATE + ".*"))
-        return replace(best, doubt=f"{where} could start with the day or the month. Add problem.dates=dmy or mdy.")
+        where = first_cell(text, matches(text, NUMERIC_DATE + ".*"))
+        return replace(best, refusal=f"{where} could start with the day or the month. Add problem.dates=dmy or mdy.")
     return best
 
 
@@ -115,21 +115,21 @@ def number_timeline(name: str, values: Array, *, chosen: bool = False) -> Timeli
     hinted = plain.in_order and "per" not in parts and bool(parts & (_DATES | _PERIODS | _YEARS))
     named = chosen or hinted or parts == {"data"} or bool((parts - {"data"}) & _DATES)
     if whole and (19_000_101 <= low <= high <= 21_001_231 or (named and 190_001 <= low <= high <= 210_012)):
-        dated = _timeline(Clock((name,), "ymd"), frame)
+        dated = read_timeline(Clock((name,), "ymd"), frame)
         if np.isnan(dated.times).sum() == len(values) - len(known):
             return dated
     steps = np.abs(np.diff(known))
     monthly = len(steps) > 5 and 28 <= steps.min() < steps.max() <= 31
     for form, least, most in _NUMERIC_FORMS:
         if (named or monthly) and least <= low <= high <= most:
-            return _timeline(Clock((name,), form), frame)
+            return read_timeline(Clock((name,), form), frame)
     yearly = 1500 <= low <= high <= 2200 and (
         (len(parts) == 1 and bool(parts & _YEARS))
         or (plain.in_order and (named or (whole and low >= 1700 and high <= 2100 and np.median(steps[steps > 0]) == 1)))
     )
     # An experiment's sorted "time" of 10, 10, 20, 20 minutes is an input like any other.
     counting = len(parts) == 1 and bool(parts & (_DATES | _PERIODS | _YEARS)) and plain.orderliness == 1 and steps.all()
-    return _timeline(plain.clock, frame) if chosen or yearly or counting else None
+    return read_timeline(plain.clock, frame) if chosen or yearly or counting else None
 
 
 def within_years(years: Timeline, frame: pd.DataFrame) -> Timeline:
@@ -139,27 +139,27 @@ def within_years(years: Timeline, frame: pd.DataFrame) -> Timeline:
         finer = [named[kind] for kind in sorted(kinds) if kind in named][:1]
         if years.clock.form == "number" and finer and finer[0] not in years.clock.columns:
             finer += [named["day"]] if kinds is _MONTHS and "day" in named else []
-            joint = _timeline(Clock((*years.clock.columns, *finer), "ymd", quarters=kinds is _QUARTERS), frame)
+            joint = read_timeline(Clock((*years.clock.columns, *finer), "ymd", quarters=kinds is _QUARTERS), frame)
             if np.isnan(joint.times).sum() == np.isnan(years.times).sum():
                 return joint
     return years
 
 
-def periods_for_lags(timeline: Timeline, cells: Cells) -> NDArray[np.int64]:
+def periods_for_lags(timeline: Timeline, rows: pd.Index) -> NDArray[np.int64]:
     """The period of each row, oldest first."""
     order = timeline.oldest_first()
     times = timeline.times[order]
     if len(repeats := np.flatnonzero(np.diff(times) == 0)):
-        first, second = sorted(cells.text.index[order[repeats[0] : repeats[0] + 2]])
+        first, second = sorted(rows[order[repeats[0] : repeats[0] + 2]])
         raise BadInput(
-            f"problem.lags needs one row for each time, but {cells.line}s {first} and {second} have the same "
-            f"{cells.name}. Keep one series in the file, name a finer column with {setting('time', 'COLUMN')}, "
-            "or add problem.time=none if each row does follow the one above it."
+            f"problem.lags needs one row for each time, but {rows.name}s {first} and {second} have the same "
+            f"{timeline.clock.columns[0]}. Keep one series in the file, name a finer column with "
+            f"{setting('time', 'COLUMN')}, or add problem.time=none if each row does follow the one above it."
         )
     return timeline.clock.periods(times)
 
 
-def _timeline(clock: Clock, frame: pd.DataFrame) -> Timeline:
+def read_timeline(clock: Clock, frame: pd.DataFrame) -> Timeline:
     """Reads the times and finds the length of a period, if most steps have the same."""
     times = clock.times(frame)
     distinct = np.unique(times[~np.isnan(times)])
@@ -178,7 +178,7 @@ def _timeline(clock: Clock, frame: pd.DataFrame) -> Timeline:
     return Timeline(clock if regular else replace(clock, unit="row", step=1.0), times)
 
 
-def _merit(reading: Timeline) -> tuple[int, float, float]:
+def _plausibility(reading: Timeline) -> tuple[int, float, float]:
     """Of two ways to read 01/02/2020, prefer the one that reads more rows, in better order, more evenly spaced."""
     distinct = np.unique(reading.times[~np.isnan(reading.times)])
     steps = np.diff(distinct)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from bench.errors import BadInput
-from bench.problems import files
+from bench.problems import dataset
 from tests.bench.problems.tables import CHANGE, DEMAND, PRICE, REGION, N, changed, load_file, rows, said, text
 
 CLEAN = text(rows())
@@ -140,7 +140,7 @@ def test_a_damaged_file(name, tmp_path):
 
 @pytest.mark.parametrize("content", [CLEAN, SAVED["all quoted"]], ids=["plain", "quoted"])
 def test_limit_on_cells(content, load, monkeypatch):
-    monkeypatch.setattr(files, "MAX_CELLS", 100)
+    monkeypatch.setattr(dataset, "MAX_CELLS", 100)
     with pytest.raises(BadInput, match="limits are 100 cells"):
         load(content)
 

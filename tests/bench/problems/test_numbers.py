@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.errors import BadInput
-from bench.problems.numbers import Cells, read_numerals, to_numbers
+from bench.problems.numbers import read_numerals, to_numbers
 
 
 def numerals(cells):
-    return read_numerals(Cells("x", pd.Series(cells, index=range(2, len(cells) + 2), dtype="string"), None, "line"))
+    return read_numerals(pd.Series(cells, pd.RangeIndex(2, len(cells) + 2, name="line"), "string", "x"))
 
 
 def parse(cells, decimal=None, separator=";"):

@@ -1,0 +1,96 @@
+"""What each column of a typed table holds. A cell with a type keeps it, and text is read alike from any source."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bench.errors import BadInput
+from bench.problems.dataset import MAX_LEVELS, match_key
+from bench.problems.dates import Clock
+from bench.problems.encoding import fold
+from bench.problems.frames import as_text
+from bench.problems.numbers import NO_VALUE, matches, plain_numbers, read_numerals, refuse_infinite, to_numbers
+from bench.problems.spec import ProblemSpec
+from bench.problems.timeline import Timeline, read_timeline, text_timeline
+
+
+@dataclass(frozen=True)
+class Columns:
+    frame: pd.DataFrame  # floats, dates or text
+    dates: dict[str, Timeline]
+    notes: list[str]
+
+
+def name_columns(table: pd.DataFrame, targets: tuple[str, ...]) -> tuple[pd.DataFrame, list[str]]:
+    """A distinct name for each column that has a name or any content, and those that had none while others did."""
+    kept: dict[str, int] = {}
+    unnamed = []
+    for at, (written, values) in enumerate(table.items()):
+        name = " ".join(written.split())
+        if re.fullmatch(r"|unnamed: \d+", name.lower()):
+            if (values.isna() | values.isin([""])).all():
+                continue
+            name = f"column{at + 1}"
+            unnamed.append(name)
+        if name in kept:
+            if values.equals(table.iloc[:, kept[name]]):
+                continue
+            if match_key(name) in map(match_key, targets):
+                raise BadInput(f"Columns {kept[name] + 1} and {at + 1} are both named {name}, and differ. Rename one.")
+            name = f"{name} (column {at + 1})"
+        kept[name] = at
+    return table.iloc[:, list(kept.values())].set_axis(list(kept), axis=1), unnamed if any(table.columns) else []
+
+
+def read_columns(table: pd.DataFrame, needed: list[str], categories: tuple[str, ...], spec: ProblemSpec) -> Columns:
+    """Nothing is a fault in a column that is not `needed`, but it may still tell the time."""
+    read, dates, numerals, notes = dict(table.items()), {}, [], []
+    for name, values in table.items():
+        if name in categories:
+            read[name] = _without_gaps(as_text(values)).str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
+        elif values.dtype.kind in "iuf":
+            read[name] = values.astype(float)
+        elif values.dtype.kind == "M":
+            dates[name] = read_timeline(Clock((name,), "ymd"), table)
+        elif timeline := text_timeline(text := as_text(values), spec.dates):
+            read[name], dates[name] = text, timeline
+        elif name not in needed:
+            read[name] = text if (plain := plain_numbers(text)).isna().all() else plain
+        elif values.dtype != "category" and (column := read_numerals(text, _typed_numbers(values).notna().to_numpy())):
+            numerals.append(column)
+        else:
+            read[name] = _one_spelling(written := _without_gaps(text))
+            if read[name].nunique() < written.nunique():
+                notes.append(f"In {name}, values that differ only in case, spacing or a full stop count as one.")
+    for name, numbers in to_numbers(numerals, spec.decimal, table.attrs.get("separator")).items():
+        read[name] = numbers.fillna(_typed_numbers(table[name]))
+    for name in needed:
+        if read[name].dtype.kind == "f":
+            refuse_infinite(table[name], np.isinf(read[name].to_numpy()))
+            read[name] = read[name] + 0.0  # turns -0 into 0
+    return Columns(pd.DataFrame(read).replace([np.inf, -np.inf], np.nan), dates, notes)
+
+
+def _typed_numbers(values: pd.Series) -> pd.Series:
+    """Those among text, whose decimal mark is in no doubt. NaN for the text."""
+    numbers = [cell if isinstance(cell, float) else np.nan for cell in values] if values.dtype == object else np.nan
+    return pd.Series(numbers, values.index, float)
+
+
+def _without_gaps(text: pd.Series) -> pd.Series:
+    text = text.mask(matches(text, f"(?i:{NO_VALUE})"))
+    # Among codes such as EU and APAC, NA is North America or Namibia.
+    others = pd.Series(text[text != "NA"].dropna().unique())
+    is_code = len(others) > 0 and matches(others, "[A-Z]{2,5}").all() and not others.isin(["TRUE", "YES", "MALE"]).any()
+    return text if is_code else text.mask(text == "NA")
+
+
+def _one_spelling(text: pd.Series) -> pd.Series:
+    """Each value as it is most often spelled."""
+    counts = text.value_counts()
+    if len(counts) > 10 * MAX_LEVELS:
+        return text
+    commonest = {fold(spelling): spelling for spelling in counts.index[::-1]}
+    return text.map({spelling: commonest[fold(spelling)] for spelling in counts.index}).astype(text.dtype)
