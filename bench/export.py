@@ -1,7 +1,5 @@
 """A stored run's network, with its scaling, as an MLflow model that needs only MLflow, NumPy and pandas."""
 
-from __future__ import annotations
-
 import itertools
 import tempfile
 import warnings

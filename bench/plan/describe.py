@@ -1,7 +1,5 @@
 """What `--dry-run` and `mlpbench list` print."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Iterator, Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Short labels that name only what differs."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 

@@ -1,7 +1,5 @@
 """A study's name, which is its folder and its MLflow experiment."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Sequence

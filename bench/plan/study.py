@@ -1,7 +1,5 @@
 """From overrides to a request: the steps of planning, in order."""
 
-from __future__ import annotations
-
 import json
 import shlex
 from collections.abc import Mapping, Sequence

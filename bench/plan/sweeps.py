@@ -1,7 +1,5 @@
 """A preset and the user's overrides, layered into sweeps."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,6 @@
 """What each column of a typed table holds. A cell with a type keeps it, and text is read alike from any source."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -14,13 +13,6 @@ from bench.problems.frames import as_text
 from bench.problems.numbers import NO_VALUE, matches, plain_numbers, read_numerals, refuse_infinite, to_numbers
 from bench.problems.spec import ProblemSpec
 from bench.problems.timeline import Timeline, read_timeline, text_timeline
-
-
-@dataclass(frozen=True)
-class Columns:
-    frame: pd.DataFrame  # floats, dates or text
-    dates: dict[str, Timeline]
-    notes: list[str]
 
 
 def name_columns(table: pd.DataFrame, targets: tuple[str, ...]) -> tuple[pd.DataFrame, list[str]]:
@@ -44,8 +36,13 @@ def name_columns(table: pd.DataFrame, targets: tuple[str, ...]) -> tuple[pd.Data
     return table.iloc[:, list(kept.values())].set_axis(list(kept), axis=1), unnamed if any(table.columns) else []
 
 
-def read_columns(table: pd.DataFrame, needed: list[str], categories: tuple[str, ...], spec: ProblemSpec) -> Columns:
-    """Nothing is a fault in a column that is not `needed`, but it may still tell the time."""
+def read_columns(
+    table: pd.DataFrame, needed: list[str], categories: tuple[str, ...], spec: ProblemSpec
+) -> tuple[pd.DataFrame, dict[str, Timeline], list[str]]:
+    """Each column as floats, dates or text, the times of those that are dates, and notes.
+
+    Nothing is a fault in a column that is not `needed`, but it may still tell the time.
+    """
     read, dates, numerals, notes = dict(table.items()), {}, [], []
     for name, values in table.items():
         if name in categories:
@@ -66,11 +63,11 @@ def read_columns(table: pd.DataFrame, needed: list[str], categories: tuple[str, 
                 notes.append(f"In {name}, values that differ only in case, spacing or a full stop count as one.")
     for name, numbers in to_numbers(numerals, spec.decimal, table.attrs.get("separator")).items():
         read[name] = numbers.fillna(_typed_numbers(table[name]))
-    for name in needed:
-        if read[name].dtype.kind == "f":
-            refuse_infinite(table[name], np.isinf(read[name].to_numpy()))
-            read[name] = read[name] + 0.0  # turns -0 into 0
-    return Columns(pd.DataFrame(read).replace([np.inf, -np.inf], np.nan), dates, notes)
+    for name in (name for name in read if read[name].dtype.kind == "f"):
+        infinite = np.isinf(read[name].to_numpy())
+        refuse_infinite(table[name], infinite & (name in needed))
+        read[name] = read[name].mask(infinite) + 0.0  # the sum turns -0 into 0
+    return pd.DataFrame(read), dates, notes
 
 
 def _typed_numbers(values: pd.Series) -> pd.Series:

@@ -7,11 +7,13 @@ import pandas as pd
 
 from bench.errors import BadInput
 from bench.phrases import listed
-from bench.problems.cells import Columns, name_columns, read_columns
+from bench.problems.cells import name_columns, read_columns
 from bench.problems.dataset import MAX_LEVELS, Dataset, find, lines, setting
 from bench.problems.spec import ProblemSpec
 from bench.problems.timeline import Timeline, number_timeline, periods_for_lags, within_years, words
 
+Names = tuple[str, ...]
+Timelines = dict[str, Timeline]  # by column
 _ROW_NUMBERS = {"", "no", "nr", "lp", "row", "rownames", "index", "idx", "obs", "row number"}  # "" is #
 
 
@@ -34,12 +36,12 @@ def read_dataset(table: pd.DataFrame, spec: ProblemSpec, source: str) -> Dataset
     unread |= dict.fromkeys(unnamed, "having no name")
     needed = [*targets, *(name for name in candidates if asked is not None or name not in unread)]
 
-    columns = read_columns(table, needed, categories, spec)
-    if len(total := _unlabelled_total(columns.frame, targets)):
+    frame, dates, spelling_notes = read_columns(table, needed, categories, spec)
+    if len(total := _unlabelled_total(frame, targets)):
         notes.append(f"Skipped {lines(total)}, which holds the sums of the other rows.")
-        columns = read_columns(table.drop(total), needed, categories, spec)
-    frame, notes = columns.frame, notes + columns.notes
-    timelines = _timelines(columns, spec, targets)
+        frame, dates, spelling_notes = read_columns(table.drop(total), needed, categories, spec)
+    notes += spelling_notes
+    timelines = _timelines(frame, dates, spec, targets)
 
     if asked is None:
         alone = len(set(candidates) - set(unnamed)) == 1 and not spec.lags
@@ -53,20 +55,20 @@ def read_dataset(table: pd.DataFrame, spec: ProblemSpec, source: str) -> Dataset
     for name in (*targets, *candidates):
         if frame[name].isna().all():
             raise BadInput(f"No usable rows: the column {name} has no values.")
-        if name in columns.dates:
+        if name in dates:
             if name in targets:
                 raise BadInput(f"The target {name} holds dates. It must hold numbers or a category.")
-            if columns.dates[name].refusal:
-                raise BadInput(columns.dates[name].refusal)
-            frame[name] = columns.dates[name].times
+            if dates[name].refusal:
+                raise BadInput(dates[name].refusal)
+            frame[name] = dates[name].times
     if len(targets) == 1 and _may_be_classes(frame[targets[0]].dropna()):
         notes.append(f"{targets[0]} is taken as a number. If it names classes, add {setting('categories', *targets)}.")
-    dated = tuple(columns.dates[name].clock for name in candidates if name in columns.dates)
+    dated = tuple(dates[name].clock for name in candidates if name in dates)
     data = Dataset(frame[[*candidates, *targets]], tuple(candidates), targets, source, dated=dated, notes=tuple(notes))
     return _in_time(data, next(iter(timelines.values())), spec) if timelines and spec.time != "none" else data
 
 
-def _unlabelled_total(frame: pd.DataFrame, targets: tuple[str, ...]) -> pd.Index:
+def _unlabelled_total(frame: pd.DataFrame, targets: Names) -> pd.Index:
     """The last or first line, if its target and most of its numbers are the sums of the others."""
     numbers = frame.select_dtypes(float).dropna(axis=1, how="all")
     for line in frame.index[[-1, 0]] if len(frame) >= 6 and targets[0] in numbers else ():
@@ -78,15 +80,15 @@ def _unlabelled_total(frame: pd.DataFrame, targets: tuple[str, ...]) -> pd.Index
     return frame.index[:0]
 
 
-def _timelines(columns: Columns, spec: ProblemSpec, targets: tuple[str, ...]) -> dict[str, Timeline]:
+def _timelines(frame: pd.DataFrame, dates: Timelines, spec: ProblemSpec, targets: Names) -> Timelines:
     """The columns that tell the time, with the one that is to order the rows first."""
-    chosen = () if spec.time in ("auto", "none") else find([spec.time], list(columns.frame), "time")
-    found = dict(columns.dates)
-    for name in columns.frame.select_dtypes(float):
+    chosen = () if spec.time in ("auto", "none") else find([spec.time], list(frame), "time")
+    found = dict(dates)
+    for name in frame.select_dtypes(float):
         if name not in targets and (name in chosen or not _named_id(name)):
-            timeline = number_timeline(name, columns.frame[name].to_numpy(), chosen=name in chosen)
+            timeline = number_timeline(name, frame[name].to_numpy(), chosen=name in chosen)
             if timeline:
-                found[name] = within_years(timeline, columns.frame.drop(columns=list(targets)))
+                found[name] = within_years(timeline, frame.drop(columns=list(targets)))
     if chosen and chosen[0] not in found:
         raise BadInput(f"problem.time: the column {chosen[0]} holds neither dates nor numbers.")
 
@@ -106,7 +108,7 @@ def _named_id(name: str) -> bool:
     return bool(parts) and "id" in (parts[0], parts[-1])
 
 
-def _unusable(name: str, frame: pd.DataFrame, targets: tuple[str, ...], is_category: bool, alone: bool) -> str:
+def _unusable(name: str, frame: pd.DataFrame, targets: Names, is_category: bool, alone: bool) -> str:
     """Why a column is no input unless asked for, or nothing."""
     values = frame[name].dropna()
     if len(values) <= frame[targets[0]].count() / 2:

@@ -1,7 +1,5 @@
 """Data that have been read, but not yet split or scaled."""
 
-from __future__ import annotations
-
 import difflib
 import re
 import shlex
@@ -71,7 +69,7 @@ def _find(wanted: str, names: Sequence[str], key: str) -> str:
     nearest = difflib.get_close_matches(wanted, names, n=1)
     hint = f" Did you mean {nearest[0]}?" if nearest else ""
     if not "".join([wanted, *names]).isascii():
-        hint += " If letters look wrong, name the file's encoding, such as problem.encoding=cp1252."
+        hint += " If a text file's letters look wrong, try problem.encoding=cp1250, cp1251 or cp1252."
     raise BadInput(f"problem.{key}: there is no column {wanted!r}. The columns are {listed(names, most=60)}.{hint}")
 
 

@@ -3,8 +3,6 @@
 Exported models carry a copy of this file, so it imports nothing from the rest of the project.
 """
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -4,7 +4,7 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -94,17 +94,16 @@ def _swallows_rows(cells: list[str], separator: str) -> bool:
     return separator != " " and any(re.search(number_field, cell) for cell in cells)
 
 
-def _text_grid(records: Iterable[tuple[int, Sequence[str]]], word: str) -> pd.DataFrame:
+def _text_grid(records: Iterator[tuple[int, list[str]]], word: str) -> pd.DataFrame:
     """Packs rows of any lengths, a batch at a time, since Python's strings take ten times the room."""
     tables: list[pa.Table] = []
     numbers: list[int] = []
     width = 0
-    records = iter(records)
-    while batch := list(itertools.islice(records, 500)):
-        numbers.extend(line for line, _ in batch)
-        width = max(width, *(len(cells) for _, cells in batch))
+    while batch := dict(itertools.islice(records, 500)):
+        numbers.extend(batch)
+        width = max(width, *map(len, batch.values()))
         check_size(len(numbers), width)
-        columns = list(itertools.zip_longest(*(cells for _, cells in batch))) or [(None,) * len(batch)]
+        columns = list(itertools.zip_longest(*batch.values())) or [(None,) * len(batch)]
         tables.append(pa.table({str(at): pa.array(cells, pa.large_string()) for at, cells in enumerate(columns)}))
     whole = pa.concat_tables(tables, promote_options="default").columns if tables else []
     rows = pd.Index(numbers, name=word)
@@ -167,9 +166,12 @@ def _parquet(path: Path, spec: ProblemSpec) -> pd.DataFrame:
     import pyarrow.parquet as pq
 
     with path.open("rb") as file:
-        source = pq.ParquetFile(file)
-        check_size(source.metadata.num_rows, source.metadata.num_columns)
-        return from_frame(source.read().to_pandas(date_as_object=False))
+        size = pq.read_metadata(file)
+        check_size(size.num_rows, size.num_columns)
+        try:  # NumPy's types cannot hold all of Arrow's, and Arrow's no periods in a MultiIndex
+            return from_frame(pd.read_parquet(file, dtype_backend="pyarrow"))
+        except pa.ArrowNotImplementedError:
+            return from_frame(pd.read_parquet(file))
 
 
 # By extension. A file with any other is read as text.

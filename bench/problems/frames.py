@@ -57,13 +57,12 @@ def _as_frame(part: Any, what: str, prefix: str = "") -> pd.DataFrame:
 def from_frame(frame: pd.DataFrame, first_row: int = 1) -> pd.DataFrame:
     """The index becomes columns, since it may tell the time, unless it is pandas' own 0, 1, 2."""
     check_size(*frame.shape)
-    columns = list(zip(_names(frame.columns), (values for _, values in frame.items()), strict=True))
-    if frame.index.name is not None or not frame.index.equals(pd.RangeIndex(len(frame))):
-        for level in map(frame.index.get_level_values, range(frame.index.nlevels)):
-            unnamed = "index" if isinstance(level, pd.DatetimeIndex | pd.PeriodIndex) else ""
-            columns.append((_names([level.name])[0] or unnamed, level.to_series()))
     rows = pd.RangeIndex(first_row, first_row + len(frame), name="row")
-    typed = [(name, _typed(values.set_axis(rows))) for name, values in columns]
+    typed = list(zip(_names(frame.columns), (_typed(each.set_axis(rows)) for _, each in frame.items()), strict=True))
+    if frame.index.name is not None or not frame.index.equals(pd.RangeIndex(len(frame))):
+        for at, name in enumerate(_names(frame.index.names)):
+            level = _typed(frame.index.get_level_values(at).to_series(rows))
+            typed.append((name or ("index" if pd.api.types.is_datetime64_any_dtype(level) else ""), level))
     kept = [values.rename(name) for name, values in typed if values is not None]
     table = pd.concat(kept, axis=1) if kept else pd.DataFrame()
     nested = [name for name, values in typed if values is None]
@@ -79,19 +78,25 @@ def _names(labels: Any) -> list[str]:
 
 def _typed(values: pd.Series) -> pd.Series | None:
     """None for a column of lists or records."""
+    if isinstance(values.dtype, pd.ArrowDtype):
+        values = pa.array(values).to_pandas(date_as_object=False).set_axis(values.index)
+    if isinstance(values.dtype, pd.SparseDtype):
+        values = values.sparse.to_dense()
     if isinstance(values.dtype, pd.CategoricalDtype):
         return as_text(values).astype("category")
     if isinstance(values.dtype, pd.PeriodDtype):
         return values.dt.to_timestamp()
     if values.dtype.kind == "M":
-        return pd.to_datetime(values, utc=True)
+        return values
     if values.dtype.kind in "iufm":
         numbers = (values.dt.total_seconds() if values.dtype.kind == "m" else values).to_numpy(na_value=np.nan)
         if numbers.dtype == np.float32:  # its 0.1 is a file's 0.1, not 0.10000000149
             numbers = pa.array(numbers).cast(pa.string()).cast(pa.float64()).to_numpy()
         return pd.Series(numbers, values.index)
-    if values.dtype.kind == "b" or pd.api.types.infer_dtype(values) == "string":
+    if pd.api.types.infer_dtype(values) in ("string", "boolean"):
         return as_text(values)
+    if all(type(cell) is float for cell in values):  # as in most of a sheet's columns
+        return values.astype(float)
     cells = values.astype(object).where(values.notna(), None)
     if any(map(pd.api.types.is_list_like, cells)):
         return None
@@ -100,7 +105,7 @@ def _typed(values: pd.Series) -> pd.Series | None:
 
 def _typed_cell(cell: object) -> float | str:
     if isinstance(cell, float | int | np.floating | np.integer | Decimal) and not isinstance(cell, bool):
-        return float(str(cell) if isinstance(cell, np.float32) else cell)
+        return float(str(cell))
     text = cell.decode(errors="replace") if isinstance(cell, bytes) else "" if cell is None else str(cell)
     return text.strip(PADDING) or np.nan
 

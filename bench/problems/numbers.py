@@ -76,9 +76,8 @@ def looks_numeric(text: pd.Series) -> Mask:
 
 
 def plain_numbers(text: pd.Series) -> pd.Series:
-    """NaN for anything but a finite number in its plainest form."""
-    values = pa.array(text.where(matches(text, _PLAIN)), pa.large_string()).cast(pa.float64()).to_pandas()
-    return values.where(np.isfinite(values)).set_axis(text.index)
+    """NaN for anything but a number in its plainest form."""
+    return text.where(matches(text, _PLAIN)).astype("float64[pyarrow]").astype(float)
 
 
 def _tidy(text: pd.Series) -> pa.Array:

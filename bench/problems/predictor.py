@@ -1,7 +1,5 @@
 """What an exported model runs. It is copied into the model with the two files that it imports."""
 
-from __future__ import annotations
-
 import json
 import warnings
 from collections.abc import Callable

@@ -13,8 +13,7 @@ from bench.problems.columns import read_dataset
 from bench.problems.dataset import Dataset, lines
 from bench.problems.encoding import Feature, encode, level_numbers, levels_of
 from bench.problems.files import read_file
-from bench.problems.problem import Coding, Problem, Rows, data_id
-from bench.problems.references import references
+from bench.problems.problem import Coding, Problem, Rows, data_id, references
 from bench.problems.scaling import fit_inputs, fit_outputs
 from bench.problems.spec import SUITE, ProblemSpec
 from bench.problems.split import Split, split
@@ -89,12 +88,9 @@ def _read(spec: ProblemSpec, table: pd.DataFrame | None) -> Dataset:
 
 
 def _input_names(columns: list[tuple[str, int]]) -> tuple[str, ...]:
-    lags: dict[str, list[int]] = {}
-    for name, lag in columns:
-        if lag:
-            lags.setdefault(name, []).append(lag)
-    now = (name for name, lag in columns if not lag)
-    return (*now, *(f"{name} ({lines(pd.Index(each, name='lag'))})" for name, each in lags.items()))
+    lags = pd.DataFrame([each for each in columns if each[1]], columns=["name", "lag"]).set_index("lag")
+    earlier = (f"{name} ({lines(own.index)})" for name, own in lags.groupby("name", sort=False))
+    return (*(name for name, lag in columns if not lag), *earlier)
 
 
 def _column_notes(data: Dataset, coding: Coding, rows: Split, constant: tuple[str, ...]) -> Iterator[str]:
@@ -128,8 +124,8 @@ def _undefined_measures(data: Dataset, rows: Split, actual: mlp.Array, metric: s
             refused = name == metric and "training" in empty
             at = rows.training if refused else np.concatenate([parts[part] for part in empty])
             zeros = data.frame.index[at[(actual[at] == 0).any(axis=1)]]
-            where = "the rows of other classes" if classes else lines(zeros) if len(zeros) else ""
-            cause = f"{name} is undefined where {measure.undefined}" + (where and f" (there is a 0 on {where})")
+            why = "a class's is 0 or 1" if classes else f"there is a 0 on {lines(zeros)}" if len(zeros) else ""
+            cause = f"{name} is undefined where {measure.undefined}" + (why and f" ({why})")
             if refused:
                 raise BadInput(f"stop.metric={cause}. Use {usable}.")
             yield f"{cause}, so it is left empty for the {listed(empty)} rows."

@@ -1,7 +1,5 @@
 """Choose the network's inputs and outputs, and their scaling, from the training rows alone."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np
@@ -19,20 +17,14 @@ def fit_outputs(data: Dataset, training: Positions) -> tuple[Feature, ...]:
     """Standardised numbers, or an unscaled 0 or 1 for each class."""
     outputs: list[Feature] = []
     for name in data.targets:
-        constant = BadInput(f"The target {name} is constant on the training rows, so there is nothing to learn.")
-        if data.is_category(name):
-            if len(data.targets) > 1:
-                raise BadInput(f"{name} is a category, and a category must be the only problem.target.")
-            outputs = _features(data, name, 0, training)
-            if len(outputs) < 2:
-                raise constant
-            continue
-        values = data.frame[name].to_numpy()[training]
-        if _is_constant(values):
-            raise constant
-        if not 1e-100 < np.abs(values).max() < 1e100:
+        is_category, values = data.is_category(name), data.frame[name].iloc[training].to_numpy()
+        if is_category and len(data.targets) > 1:
+            raise BadInput(f"{name} is a category, and a category must be the only problem.target.")
+        if len(set(values)) < 2 if is_category else _is_constant(values):
+            raise BadInput(f"The target {name} is constant on the training rows, so there is nothing to learn.")
+        if not is_category and not 1e-100 < np.abs(values).max() < 1e100:
             raise BadInput(f"The target {name} is too large or small to square. Give it in units nearer to 1.")
-        outputs.append(_standardised(Feature(name), values))
+        outputs += _features(data, name, 0, training) if is_category else [_standardised(Feature(name), values)]
     return tuple(outputs)
 
 

@@ -1,15 +1,14 @@
 """The `problem.*` settings."""
 
-from __future__ import annotations
-
 import codecs
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from bench.errors import BadInput
 
 SUITE = ("sweden", "xor", "parity", "encoder", "sine", "spirals", "friedman", "concrete", "penguins", "sunspots")
 MAX_LAG = 1_000
+_SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "bar": "|"}
 
 
 @dataclass(frozen=True)
@@ -36,69 +35,48 @@ class ProblemSpec:
     encoding: str | None = None
 
     def __post_init__(self) -> None:
-        for key in ("target", "ignore", "categories"):
-            self._set(key, _names(getattr(self, key)))
-        if self.inputs is not None:
-            self._set("inputs", _names(self.inputs))
-        for key in ("path", "sheet", "separator", "encoding"):
-            if getattr(self, key) is not None:
-                self._set(key, str(getattr(self, key)))
-        self._set("time", "none" if self.time is None else str(self.time))
-        self._set("lags", _lags(self.lags))
-        self._check_split()
-        self._check_reading()
-        self._check_source()
-
-    def _set(self, key: str, value: object) -> None:
-        object.__setattr__(self, key, value)
-
-    def _check_split(self) -> None:
-        for key in ("holdout", "validation"):
-            share = getattr(self, key)
-            if isinstance(share, bool) or not isinstance(share, int | float) or not 0 <= share < 1:
-                raise BadInput(f"problem.{key} is a share of the rows, at least 0 and below 1, not {share!r}.")
-            self._set(key, float(share))
+        for key, value in vars(self).items():
+            if value is not None or getattr(ProblemSpec, key) is not None:  # None stays where it is the default
+                object.__setattr__(self, key, _checked(key, value))
         if self.holdout + self.validation >= 1:
             raise BadInput("problem.holdout and problem.validation together must be below 1, to leave training rows.")
-        _require("split", self.split, ("auto", "random", "last"))
-        if self.rows is not None and (type(self.rows) is not int or self.rows < 2):
-            raise BadInput(f"problem.rows must be a whole number, at least 2, or null for all, not {self.rows!r}.")
+        for key in ("path", "time", "sheet", "separator", "decimal", "dates", "encoding"):
+            if self.name in SUITE and getattr(self, key) != getattr(ProblemSpec, key):
+                raise BadInput(f"problem.{key} is for your own data, but {self.name} is built in. Add problem=file.")
 
-    def _check_reading(self) -> None:
-        self._set("decimal", {".": "point", ",": "comma"}.get(str(self.decimal), self.decimal))
-        if self.decimal is not None:
-            _require("decimal", self.decimal, ("point", "comma"))
-        if self.dates is not None:
-            _require("dates", self.dates, ("dmy", "mdy", "ymd"))
-        if self.separator is not None:
-            named = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "bar": "|"}
-            if len(self.separator) != 1 or self.separator in '"\r\n':
-                _require("separator", self.separator, tuple(named))
-                self._set("separator", named[self.separator])
-        if self.encoding is not None:
+
+def _checked(key: str, value: Any) -> object:
+    """A setting in the one form that its field declares."""
+    match key:
+        case "target" | "inputs" | "ignore" | "categories":
+            return tuple(map(str, value if isinstance(value, list | tuple) else [] if value is None else [value]))
+        case "holdout" | "validation":
+            if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1:
+                raise BadInput(f"problem.{key} is a share of the rows, at least 0 and below 1, not {value!r}.")
+            return float(value)
+        case "rows":
+            if type(value) is not int or value < 2:
+                raise BadInput(f"problem.rows must be a whole number, at least 2, or null for all, not {value!r}.")
+            return value
+        case "lags":
+            return _lags(0 if value is None else value)
+        case "split":
+            return _one_of(key, value, ("auto", "random", "last"))
+        case "dates":
+            return _one_of(key, value, ("dmy", "mdy", "ymd"))
+        case "decimal":
+            return _one_of(key, {".": "point", ",": "comma"}.get(str(value), value), ("point", "comma"))
+        case "separator" if len(str(value)) != 1 or str(value) in '"\r\n':
+            return _SEPARATORS[_one_of(key, str(value), tuple(_SEPARATORS))]
+        case "encoding":
             try:
-                codecs.lookup(self.encoding)
+                codecs.lookup(str(value))
             except LookupError:
-                raise BadInput(f"problem.encoding={self.encoding} is unknown. Examples: utf-8, cp1252.") from None
-
-    def _check_source(self) -> None:
-        if self.name in SUITE:
-            for key in ("path", "sheet", "separator", "decimal", "dates", "encoding"):
-                if getattr(self, key) is not None:
-                    raise BadInput(
-                        f"problem.{key} is for your own data, but {self.name} is built in. Add problem=file."
-                    )
-
-
-def _names(value: object) -> tuple[str, ...]:
-    if value is None:
-        return ()
-    return tuple(map(str, value)) if isinstance(value, list | tuple) else (str(value),)
+                raise BadInput(f"problem.encoding={value} is unknown. Examples: utf-8, cp1252.") from None
+    return "none" if value is None else str(value)
 
 
 def _lags(value: object) -> tuple[int, ...]:
-    if value is None:
-        return ()
     if type(value) is int and 0 <= value <= MAX_LAG:
         return tuple(range(1, value + 1))
     if isinstance(value, list | tuple) and all(type(lag) is int and 1 <= lag <= MAX_LAG for lag in value):
@@ -106,6 +84,7 @@ def _lags(value: object) -> tuple[int, ...]:
     raise BadInput(f"problem.lags must be a count such as 3 or a list such as [1,12], up to {MAX_LAG}, not {value!r}.")
 
 
-def _require(key: str, value: object, choices: tuple[str, ...]) -> None:
+def _one_of(key: str, value: str, choices: tuple[str, ...]) -> str:
     if value not in choices:
         raise BadInput(f"problem.{key} must be one of {', '.join(choices)}, not {value!r}.")
+    return value

@@ -9,7 +9,21 @@ import pytest
 
 from bench.errors import BadInput
 from bench.problems import dataset
-from tests.bench.problems.tables import CHANGE, DEMAND, PRICE, REGION, N, changed, load_file, rows, said, text
+from bench.problems.files import FORMATS
+from bench.problems.frames import from_frame
+from tests.bench.problems.tables import (
+    CHANGE,
+    DEMAND,
+    PRICE,
+    REGION,
+    N,
+    changed,
+    load_file,
+    raw_inputs,
+    rows,
+    said,
+    text,
+)
 
 CLEAN = text(rows())
 HEADER, *BODY = rows()
@@ -73,18 +87,24 @@ def test_a_category_may_be_called_average(load):
     assert len(load(table, holdout=0, validation=0).training) == N
 
 
-@pytest.mark.parametrize(
-    ("encoding", "name"), [("cp1252", "Ränta"), ("cp1250", "Sprzedaż"), ("cp1251", "Спрос"), ("utf-8", "需要")]
-)
+@pytest.mark.parametrize(("encoding", "name"), [("cp1252", "Ränta"), ("utf-8", "需要"), ("utf-16", "Sprzedaż")])
 def test_accents_in_a_name(encoding, name, load, clean):
     assert load(CLEAN.replace("demand", name).encode(encoding), target=name).facts.digest == clean
 
 
-def test_a_rare_encoding_is_settled_by_its_option(load, clean):
-    data = CLEAN.replace("demand", "需要").encode("cp932")
+@pytest.mark.parametrize(("encoding", "name"), [("cp1250", "Sprzedaż"), ("cp1251", "Спрос"), ("cp932", "需要")])
+def test_an_encoding_that_one_word_does_not_show_is_settled_by_its_option(encoding, name, load, clean):
+    data = CLEAN.replace("demand", name).encode(encoding)
     with pytest.raises(BadInput, match=r"problem\.encoding"):
-        load(data, target="需要")
-    assert load(data, target="需要", encoding="cp932").facts.digest == clean
+        load(data, target=name)
+    assert load(data, target=name, encoding=encoding).facts.digest == clean
+
+
+def test_a_code_page_is_told_from_a_file_with_words(load, clean):
+    russian = (
+        CLEAN.replace("demand", "Спрос").replace("north", "север").replace("south", "юг").replace("east", "восток")
+    )
+    assert load(russian.encode("cp1251"), target="Спрос").facts.digest == clean
 
 
 def test_a_single_column_with_a_space_in_its_name(load):
@@ -198,6 +218,18 @@ def test_two_sheets_with_the_target_need_a_choice(tmp_path, clean):
     with pytest.raises(BadInput, match=r"old or new.*problem\.sheet"):
         load_file(path)
     assert load_file(path, sheet="New").facts.digest == clean
+
+
+def test_a_sheets_column_may_mix_numbers_with_text(tmp_path):
+    table = [["x", "demand"], [1.125, 1], ["2,5", 2], ["n/a", 3], [3.375, 4], [None, 5], ["1.000", 6]]
+    problem = load_file(workbook(tmp_path / "a.xlsx", data=table), holdout=0, validation=0)
+    assert raw_inputs(problem)["x", 0] == pytest.approx([1.125, 2.5, 3.375, 1000])
+
+
+def test_a_new_format_is_one_entry(tmp_path, monkeypatch, clean):
+    monkeypatch.setitem(FORMATS, ".feather", lambda path, spec: from_frame(pd.read_feather(path)))
+    FRAME.to_feather(tmp_path / "a.feather")
+    assert load_file(tmp_path / "a.feather").facts.digest == clean
 
 
 def test_a_workbooks_own_numbers_and_dates_are_in_no_doubt(tmp_path):

@@ -68,9 +68,9 @@ def test_frequent_text_does_not_turn_numbers_into_a_category():
 
 
 @pytest.mark.parametrize("cell", ["inf", "-Infinity", "1e999"])
-def test_infinite(cell):
+def test_infinite(cell, load):
     with pytest.raises(BadInput, match=r"Line 3.*infinite"):
-        parse(["1", cell, "2"])
+        load(f"x,demand\n1,1\n{cell},2\n2,3\n")
 
 
 @pytest.mark.parametrize(("cell", "point", "comma"), [("1.234", 1.234, 1234), ("1,234", 1234, 1.234)])

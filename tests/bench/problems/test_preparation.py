@@ -1,11 +1,13 @@
 """Columns, splits, scaling and references."""
 
+import dataclasses
 import pickle
 
 import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression
 
+import mlp
 from bench.errors import BadInput
 from bench.problems import Problem, ProblemSpec
 from tests.bench.problems.tables import CHANGE, DEMAND, PRICE, REGION, N, changed, raw_inputs, rows, said
@@ -129,6 +131,24 @@ def test_a_zero_target(load):
     assert (
         load(changed(rows(), 31, "demand", "0"), split="last", metric="rmspe").facts.mean.heldout.get("rmspe") is None
     )
+
+
+def test_a_new_measure_gets_its_note_and_its_refusal(load, monkeypatch):
+    relative = dataclasses.replace(mlp.MEASURES["rmspe"], name="relative", undefined="it would divide by 0")
+    monkeypatch.setitem(mlp.MEASURES, "relative", relative)
+    table = changed(rows(), 5, "demand", "0")
+    note = "relative is undefined where it would divide by 0 (there is a 0 on line 5), so it is left empty for"
+    assert note in said(load(table, split="last"))
+    with pytest.raises(BadInput, match=r"stop\.metric=relative .* 0 on line 5\)\. Use rmse or pooled_rmspe"):
+        load(table, split="last", metric="relative")
+    with pytest.raises(BadInput, match="accuracy is for classes"):
+        load(rows(), metric="accuracy")
+
+
+def test_heldout_targets_that_are_all_zero(load):
+    problem = load(changed(rows(), 31, "demand", "0"), split="last", holdout=0.03)
+    assert set(problem.facts.mean.heldout) == {"rmse"}
+    assert [note.split()[0] for note in problem.facts.notes if "held-out" in note] == ["rmspe", "pooled_rmspe"]
 
 
 def test_several_targets(load):
