@@ -54,10 +54,9 @@ class Study:
     @property
     def verdict(self) -> str:
         """The whole verdict, in sentences."""
-        several = len(self.results.plan.arenas) > 1
-        return "\n\n".join(
-            f"{each.arena}: {each.text}" if several and each.arena else each.text for each in self.analysis.verdict
-        )
+        from bench.report.verdict import as_plain_text, verdict
+
+        return "\n\n".join(as_plain_text(self.analysis, each) for each in verdict(self.analysis))
 
     def figures(self, arena: str | None = None) -> Mapping[str, Figure]:
         """The report's figures by name, or those of one arena. Each is drawn anew when it is looked up."""

@@ -7,69 +7,86 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bench.analyse.analysis import Cost
+from bench.analyse.costs import COSTS, Cost
 from bench.analyse.estimates import ALPHA
+from bench.analyse.findings import Findings
 from bench.analyse.paired import fewest_restarts, holm, sign_flip_test, signed_ranks
 
 FEWEST_PROBLEMS = 10
-PROFILES = ("configuration", "cost", "ratio", "share")
+
+
+class ProfilePoint(NamedTuple):
+    """A corner of a performance profile. Each starts at ratio 1, and ends at the largest finite ratio of its cost."""
+
+    configuration: str
+    cost: str
+    ratio: float
+    share: float  # of the arenas, where its ERT is within `ratio` of the arena's best
 
 
 class Rank(NamedTuple):
-    """A row of `Analysis.ranks`."""
+    """By ERT over two or more arenas, for a configuration that is in all of them. The best comes first."""
 
     configuration: str
-    cost: Cost
+    cost: str
     arenas: int
     problems: int
     mean_rank: float
-    wins: int
-    solved: int
-    p_friedman: float
-    against: str
-    p_holm: float
+    wins: int  # arenas where it is cheapest
+    solved: int  # arenas with a success
+    p_friedman: float  # the same in each row of a cost; NaN below ten problems, where ranks only describe
+    against: str  # the first row, or the baseline if the problems are too few to correct for all pairs
+    p_holm: float  # Wilcoxon's test against that one; NaN unless Friedman's test is significant
 
 
-def ratios_to_best(summary: pd.DataFrame, cost: Cost) -> pd.DataFrame:
-    """ERT over the arena's best: a row for each problem and arena, a column for each configuration found in all."""
-    known = summary[summary[f"ert_{cost}"].notna()]
-    if known["arena"].nunique() < 2:
-        return pd.DataFrame()
-    ert = known.pivot(index=["problem", "arena"], columns="configuration", values=f"ert_{cost}")
-    ert = ert[known["configuration"].unique()].dropna(axis="columns")
-    if ert.shape[1] < 2:
-        return pd.DataFrame()
-    ert = ert.clip(lower=1 if cost == "iterations" else 1e-9)
-    return ert.div(ert.min(axis="columns"), axis="index").fillna(math.inf)
+def problems_for_all_pairs(configurations: int) -> int:
+    return fewest_restarts(math.comb(configurations, 2))
 
 
-def profiles(ratios: pd.DataFrame, cost: Cost) -> Iterator[tuple[str, Cost, float, float]]:
-    values = ratios.to_numpy(dtype=float)
-    largest = values[np.isfinite(values)].max(initial=1)
-    for label, own in zip(ratios.columns, values.T, strict=True):
-        for ratio in np.unique([1, *own[np.isfinite(own)], largest]):
-            yield label, cost, float(ratio), float((own <= ratio).mean())
+def profiles(findings: list[Findings]) -> Iterator[ProfilePoint]:
+    for cost, ratios in _ratios_to_best(findings):
+        values = ratios.to_numpy(dtype=float)
+        largest = values[np.isfinite(values)].max(initial=1)
+        for label, own in zip(ratios.columns, values.T, strict=True):
+            for ratio in np.unique([1, *own[np.isfinite(own)], largest]):
+                yield ProfilePoint(label, cost.name, ratio=float(ratio), share=float((own <= ratio).mean()))
 
 
-def ranks(ratios: pd.DataFrame, cost: Cost, baseline: str) -> list[Rank]:
-    if ratios.empty:
-        return []
-    # Arenas on one problem are not independent evidence, so each problem counts once.
-    by_problem = ratios.rank(axis="columns").groupby(level="problem").mean()
-    order = by_problem.mean().sort_values(kind="stable")
-    # The data choose the leader, so its tests are corrected for every pair. The plan chooses the baseline.
-    against, size = order.index[0], math.comb(len(order), 2)
-    if len(by_problem) < fewest_restarts(size):
-        against, size = baseline if baseline in ratios else ratios.columns[0], len(order) - 1
-    p_friedman, p_holm = _tests(by_problem, against, size)
-    wins, solved = (ratios == 1).sum(), (ratios < math.inf).sum()
-    return [
-        Rank(
-            *(label, cost, len(ratios), len(by_problem), mean_rank, int(wins[label]), int(solved[label])),
-            *(p_friedman, against, p_holm.get(label, math.nan)),
-        )
-        for label, mean_rank in order.items()
-    ]
+def ranks(findings: list[Findings]) -> Iterator[Rank]:
+    for cost, ratios in _ratios_to_best(findings):
+        # Arenas on one problem are not independent evidence, so each problem counts once.
+        by_problem = ratios.rank(axis="columns").groupby(level=0).mean()
+        order = by_problem.mean().sort_values(kind="stable")
+        # The data choose the leader, so its tests are corrected for every pair. The plan chooses the baseline.
+        against, size = order.index[0], math.comb(len(order), 2)
+        if len(by_problem) < problems_for_all_pairs(len(order)):
+            baseline = findings[0].family.groups[0].baseline.label
+            against, size = baseline if baseline in ratios else ratios.columns[0], len(order) - 1
+        p_friedman, p_holm = _tests(by_problem, against, size)
+        for label, mean_rank in order.items():
+            yield Rank(
+                configuration=label,
+                cost=cost.name,
+                arenas=len(ratios),
+                problems=len(by_problem),
+                mean_rank=mean_rank,
+                wins=int((ratios[label] == 1).sum()),
+                solved=int((ratios[label] < math.inf).sum()),
+                p_friedman=p_friedman,
+                against=against,
+                p_holm=p_holm.get(label, math.nan),
+            )
+
+
+def _ratios_to_best(findings: list[Findings]) -> Iterator[tuple[Cost, pd.DataFrame]]:
+    """ERT over the arena's best: a row for each arena, under its problem, and a column for each configuration."""
+    telling = [found for found in findings if not found.too_loose]
+    for name, cost in COSTS.items():
+        rows = [{label: row.costs[name].ert.value for label, row in found.summary.items()} for found in telling]
+        ert = pd.DataFrame(rows, index=[found.arena.problem.name for found in telling])
+        ert = ert.dropna(how="all").dropna(axis="columns").clip(lower=cost.least)
+        if min(ert.shape) > 1:
+            yield cost, ert.div(ert.min(axis="columns").to_numpy(), axis="index").fillna(math.inf)
 
 
 def _tests(by_problem: pd.DataFrame, against: str, size: int) -> tuple[float, dict[str, float]]:

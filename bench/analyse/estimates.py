@@ -31,10 +31,8 @@ class Estimate(NamedTuple):
         with np.errstate(over="ignore"):
             return Estimate(*np.exp(self).tolist())
 
-
-def with_interval(name: str) -> tuple[str, str, str]:
-    """The columns that hold an estimate."""
-    return name, f"{name}_low", f"{name}_high"
+    def inverse(self) -> "Estimate":
+        return Estimate(*(1 / each if each else math.inf for each in (self.value, self.high, self.low)))
 
 
 def student(n: int, level: float = 1 - ALPHA / 2) -> float:

@@ -20,6 +20,7 @@ class Group:
     name: str
     members: tuple[Sample, ...]
     baseline: Sample
+    tuned: bool  # all that they agree on is that those settings are tuned
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,10 @@ def _groups(samples: list[Sample], settings: ReportSettings) -> tuple[Group, ...
     for key in distinct:
         if None not in key or not any(other != key and fits(key, other) for other in distinct):
             members = tuple(sample for sample in samples if fits(values[sample], key))
+            tuned = set(key) - {None} == {TUNED}
             named = zip(settings.match, key, strict=True)
             parts = (value if value == TUNED else f"{name}={value}" for name, value in named if value is not None)
-            groups.append(Group(", ".join(dict.fromkeys(parts)), members, _baseline(members, samples, settings)))
+            groups.append(Group(", ".join(dict.fromkeys(parts)), members, _baseline(members, samples, settings), tuned))
     return tuple(groups)
 
 

@@ -1,35 +1,46 @@
-"""All that was found in one arena, before it is put into tables and words."""
+"""All that was found in one arena. Each part is worked out when it is first asked for."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Sequence
+import math
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import cached_property
+from pathlib import PurePath
+from typing import Literal, NamedTuple
 
-from bench.analyse.analysis import COSTS, Cost
-from bench.analyse.comparisons import Comparison, compare
-from bench.analyse.family import Family, Pair, family
-from bench.analyse.prediction import ErrorTest, Prediction, Rows, compare_errors, predict
+from bench.analyse import prediction, tuning
+from bench.analyse.comparisons import BUSY, Comparison, compare
+from bench.analyse.costs import COSTS, ITERATIONS, ByCost
+from bench.analyse.family import Family
+from bench.analyse.looser import LooserTest, looser_tests
 from bench.analyse.sample import Sample
-from bench.analyse.summary import main_cpu
-from bench.analyse.tuning import Tuned, winners
-from bench.records import Arena, ReportSettings
+from bench.analyse.standings import ErrorStanding, Standing, error_standing, standings, tests_of, winner_of
+from bench.analyse.summary import Summary, summarise
+from bench.problems import SUITE
+from bench.records import Arena
 from mlp import ALGORITHMS
 
 MOST_OWN = 3
+LOAD_FACTOR = 1.5  # a machine's other work can change a run's seconds by about this much
 
-Test = TypeVar("Test", Comparison, ErrorTest)
+
+class ArenaRow(NamedTuple):
+    arena: str
+    problem: str
+    metric: str
+    cap: int
+    target: float  # the report's; NaN for a fixed budget, where only errors are compared
+    retargeted: bool  # it is not the target that the runs were trained to
+    baseline: str  # with `report.match`, that of the first group
+    family: Literal["all pairs", "baseline", "none"]  # which pairs were tested
+    winner: ByCost[str]  # the configuration shown to beat every other, or ""
+    winner_prediction: str
+    best: prediction.BestRun
+    cpus: str  # the processor models of the evaluation runs, joined by "; "
 
 
 @dataclass(frozen=True)
 class Findings:
     samples: list[Sample]
     family: Family
-    cpu: str
-    comparisons: dict[Cost, list[Comparison]]
-    errors: dict[Rows, list[ErrorTest]]
-    predictions: list[Prediction]
-    tuned: list[Tuned]
 
     @property
     def arena(self) -> Arena:
@@ -44,41 +55,106 @@ class Findings:
         return self.target != self.arena.stop.target
 
     @property
+    def too_loose(self) -> bool:
+        return any(each.too_loose for each in self.samples)
+
+    @property
+    def own_data(self) -> bool:
+        """Only a file that is named like a built-in problem can have that name, and then it is its own source."""
+        problem = self.arena.problem
+        return problem.name not in SUITE or PurePath(problem.source).stem == problem.name
+
+    @property
     def own_rules(self) -> list[Sample]:
         """A user's few configurations among many built-in ones: where they stand is why the study was run."""
         own = [each for each in self.samples if each.configuration.algorithm not in ALGORITHMS]
         return own if 2 * len(own) < len(self.samples) and len(own) <= MOST_OWN else []
 
-    def between(self, a: Sample, b: Sample) -> Comparison | None:
+    @cached_property
+    def summary(self) -> dict[str, Summary]:
+        return {row.configuration: row for row in summarise(self.samples, self.family)}
+
+    @cached_property
+    def comparisons(self) -> dict[str, list[Comparison]]:
+        return {name: [] if self.target is None else compare(self.family, cost) for name, cost in COSTS.items()}
+
+    @cached_property
+    def standings(self) -> list[Standing]:
+        return list(standings(self.family, self.comparisons))
+
+    @cached_property
+    def looser(self) -> list[LooserTest]:
+        # Among several groups only clear winners are named, so only their wins are tested again.
+        named = [each for each in self.standings if each.won or len(self.family.groups) == 1]
+        return [row for name, cost in COSTS.items() for row in looser_tests(named, cost, len(self.comparisons[name]))]
+
+    @cached_property
+    def errors(self) -> dict[prediction.Rows, list[prediction.ErrorTest]]:
+        return {
+            "heldout": prediction.compare_errors(self.family, "heldout") if self.arena.problem.heldout_rows else [],
+            "training": prediction.compare_errors(self.family, "training") if self.target is None else [],
+        }
+
+    @cached_property
+    def predictions(self) -> list[prediction.Prediction]:
+        return [prediction.predict(sample) for sample in self.samples]
+
+    @cached_property
+    def best_prediction(self) -> prediction.BestPrediction | None:
+        return prediction.best_prediction(self.samples, self.predictions)
+
+    @cached_property
+    def tuned(self) -> list[tuning.Tuned]:
+        return [row for sample in self.samples for row in tuning.winners(sample)]
+
+    @property
+    def cpus(self) -> list[str]:
+        return sorted({cpu for each in self.samples for cpu in set(each.stored["cpu"].tolist())})
+
+    @property
+    def busy(self) -> bool:
+        """Whether the runs waited for a processor long enough to put a comparison of seconds in doubt."""
+        return any(
+            sum(each.waiting(cost).sum() - 2 * BUSY * each.spent(cost).sum() for each in self.samples) > 0
+            for cost in COSTS.values()
+            if cost.clocked and self.comparisons[cost.name]
+        )
+
+    @property
+    def trained_apart(self) -> Comparison | None:
+        """A narrow win by the clock, between configurations that were not trained side by side."""
+        started = {each.label: each.stored["started"] for each in self.samples}
+        for test in (test for name, tests in self.comparisons.items() if COSTS[name].clocked for test in tests):
+            a, b = started[test.a], started[test.b]
+            narrow = test.winner and 1 / LOAD_FACTOR < test.speedup.value < LOAD_FACTOR
+            if narrow and (a.max() < b.min() or b.max() < a.min()):
+                return test
+        return None
+
+    def winner(self, cost: str) -> str:
+        return winner_of(self.samples, self.comparisons[cost])
+
+    def error_standing(self, rows: prediction.Rows) -> ErrorStanding:
+        """For rows on which some configuration has a finite median error."""
+        return error_standing(self.samples, self.errors[rows], rows)
+
+    def between(self, a: Sample | None, b: Sample | None) -> Comparison | None:
         """Their comparison in iterations, from the side of `a`."""
-        return next(iter(tests_of(a, [b], self.comparisons["iterations"])), None)
+        tests = [] if a is None or b is None else tests_of(a.label, [b], self.comparisons[ITERATIONS.name])
+        return tests[0] if tests else None
 
-
-def find(samples: list[Sample], settings: ReportSettings, required: Iterable[Pair]) -> Findings:
-    arena, tested = samples[0].arena, family(samples, settings, required)
-    compared: dict[Rows, bool] = {"heldout": arena.problem.heldout_rows > 0, "training": samples[0].target is None}
-    return Findings(
-        samples,
-        tested,
-        main_cpu(samples),
-        comparisons={cost: [] if samples[0].target is None else compare(tested, cost) for cost in COSTS},
-        errors={rows: compare_errors(arena, tested, rows) if wanted else [] for rows, wanted in compared.items()},
-        predictions=[predict(sample) for sample in samples],
-        tuned=[row for sample in samples for row in winners(sample)],
-    )
-
-
-def tests_of(sample: Sample, rivals: Iterable[Sample], tests: list[Test]) -> list[Test]:
-    """Its tests against those rivals, each from its own side."""
-    labels = {each.label for each in rivals}
-    own = (test.seen_from(sample.label) for test in tests if sample.label in (test.a, test.b))
-    return [test for test in own if test.b in labels]
-
-
-def champion(members: Sequence[Sample], tests: list[Test]) -> Sample | None:
-    """The one that was shown to beat each of the others."""
-    beaten: dict[str, set[str]] = {}
-    for test in tests:
-        beaten.setdefault(test.winner, set()).update((test.a, test.b))
-    labels = {each.label for each in members}
-    return next((each for each in members if len(labels) > 1 and labels <= beaten.get(each.label, set())), None)
+    def row(self) -> ArenaRow:
+        return ArenaRow(
+            arena=self.arena.label,
+            problem=self.arena.problem.name,
+            metric=self.arena.stop.metric,
+            cap=self.arena.stop.max_iterations,
+            target=math.nan if self.target is None else self.target,
+            retargeted=self.retargeted,
+            baseline=self.family.groups[0].baseline.label,
+            family="none" if not self.family.pairs else "all pairs" if self.family.complete else "baseline",
+            winner={cost: self.winner(cost) for cost in COSTS},
+            winner_prediction=winner_of(self.samples, self.errors["heldout"]),
+            best=prediction.best_run(self.samples),
+            cpus="; ".join(self.cpus),
+        )

@@ -1,42 +1,70 @@
 """How runs got on: the share solved by each cost, median learning curves, and cost against target."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from bench.analyse.analysis import COSTS
-from bench.analyse.estimates import medians, quantile, with_interval
+from bench.analyse.costs import COSTS, ITERATIONS, ByCost, Cost
+from bench.analyse.estimates import Estimate, medians, quantile
 from bench.analyse.sample import Sample
-from bench.analyse.summary import counted
-
-Row = tuple[Any, ...]
+from bench.analyse.summary import most_spent
+from mlp import Array
 
 MOST_CORNERS = 200
-SOLVED = ("arena", "configuration", "cost", "value", "share")
-CURVES = ("arena", "configuration", "iteration", *with_interval("error"))
-TARGETS = (
-    *("arena", "configuration", "target", "runs", "reached"),
-    *(column for cost in COSTS for column in (*with_interval(f"median_{cost}"), f"ert_{cost}")),
-)
 
 
-def solved_shares(samples: list[Sample], cpu: str) -> Iterator[Row]:
-    longest = max(float(each.seconds[counted(each, "seconds", cpu)].max(initial=0)) for each in samples)
+class Solved(NamedTuple):
+    """A corner of a step curve. Each curve ends at the arena's limit: the cap, or the most that any run spent."""
+
+    arena: str
+    configuration: str
+    cost: str
+    value: float
+    share: float  # of all finished runs, solved by that cost
+
+
+class CurvePoint(NamedTuple):
+    """Of the median learning curve. A finished run keeps its last error, and a diverged one is infinite."""
+
+    arena: str
+    configuration: str
+    iteration: int  # from 0
+    error: Estimate  # in the stop metric, between its quartiles
+
+
+class CostToTarget(NamedTuple):
+    median: Estimate
+    ert: float
+
+
+class TargetRow(NamedTuple):
+    """One for each kept level, from the loosest down to the stop target."""
+
+    arena: str
+    configuration: str
+    target: float
+    runs: int
+    reached: int
+    costs: ByCost[CostToTarget]
+
+
+def solved_shares(samples: list[Sample]) -> Iterator[Solved]:
+    limits = {cost: samples[0].cap if cost.unsolved == "cap" else most_spent(samples, cost) for cost in COSTS.values()}
     for sample in samples:
-        for cost, spent, limit in zip(COSTS, (sample.iterations, sample.seconds), (sample.cap, longest), strict=True):
-            kept = counted(sample, cost, cpu)
+        for cost, limit in limits.items():
+            kept = sample.comparable(cost)
             if sample.target is None or not kept.any():
                 continue
-            values, counts = np.unique(spent[kept & sample.solved], return_counts=True)
+            values, counts = np.unique(sample.spent(cost)[kept & sample.solved], return_counts=True)
             values = np.append(values, limit)
             shares = np.cumsum(np.append(counts, 0)) / kept.sum()
             corners = np.linspace(0, len(values) - 2, min(len(values), MOST_CORNERS) - 1).round().astype(int)
             for corner in (*corners, -1):
-                yield sample.arena.label, sample.label, cost, values[corner], shares[corner]
+                yield Solved(sample.arena.label, sample.label, cost.name, value=values[corner], share=shares[corner])
 
 
-def median_curve(sample: Sample) -> Iterator[Row]:
+def median_curve(sample: Sample) -> Iterator[CurvePoint]:
     if not len(sample):
         return
     iterations = np.concatenate(sample.stored["curve_iterations"].tolist())
@@ -50,26 +78,31 @@ def median_curve(sample: Sample) -> Iterator[Row]:
     grid = np.asarray(sample.stored["curve_iterations"][longest])
     places = np.minimum((ends - lengths + 1)[:, None] + np.arange(len(grid)), ends[:, None])
     ordered = np.sort(errors[places], axis=0)
-    for point in zip(grid, *(quantile(ordered, share) for share in (0.5, 0.25, 0.75)), strict=True):
-        yield sample.arena.label, sample.label, *point
+    for iteration, *error in zip(grid, *(quantile(ordered, share) for share in (0.5, 0.25, 0.75)), strict=True):
+        yield CurvePoint(sample.arena.label, sample.label, iteration, Estimate(*error))
 
 
-def cost_by_target(sample: Sample, cpu: str) -> Iterator[Row]:
-    stop, stored = sample.arena.stop.target, sample.stored
-    targets = (*sample.arena.levels, *([] if stop is None else [stop]))
+def cost_by_target(sample: Sample) -> Iterator[TargetRow]:
+    stop = sample.arena.stop.target
     if not len(sample):
         return
-    columns = []
-    for cost, spent in zip(COSTS, (stored["iterations"], stored["wall_seconds"]), strict=True):
-        needed = sample.levels(cost)
-        if stop is not None:
-            needed = np.column_stack([needed, np.where(stored["status"] == "reached", spent, np.inf)])
-        if cost == "iterations":
-            columns.append(np.isfinite(needed).sum(axis=0))
-        kept = counted(sample, cost, cpu)
-        needed = needed[kept]
-        total, successes = np.minimum(needed, spent[kept, None]).sum(axis=0), np.isfinite(needed).sum(axis=0)
-        ert = np.where(successes > 0, total / np.maximum(successes, 1), np.inf if kept.any() else np.nan)
-        columns += [*medians(needed, None if sample.units is None else sample.units[kept]), ert]
-    for target, *figures in zip(targets, *columns, strict=True):
-        yield sample.arena.label, sample.label, target, len(sample), *figures
+    reached = np.isfinite(_needed(sample, ITERATIONS)).sum(axis=0)
+    figures = {name: _to_each_target(sample, cost) for name, cost in COSTS.items()}
+    for place, target in enumerate((*sample.arena.levels, *([] if stop is None else [stop]))):
+        costs = {name: each[place] for name, each in figures.items()}
+        yield TargetRow(sample.arena.label, sample.label, target, runs=len(sample), reached=reached[place], costs=costs)
+
+
+def _needed(sample: Sample, cost: Cost) -> Array:
+    """A column for each level, and one for the stop target."""
+    at_stop = np.where(sample.stored["status"] == "reached", sample.stored[cost.column], np.inf)
+    return np.column_stack([sample.levels(cost), at_stop])
+
+
+def _to_each_target(sample: Sample, cost: Cost) -> list[CostToTarget]:
+    kept = sample.comparable(cost)
+    needed, spent = _needed(sample, cost)[kept], sample.stored[cost.column][kept, None]
+    total, successes = np.minimum(needed, spent).sum(axis=0), np.isfinite(needed).sum(axis=0)
+    ert = np.where(successes > 0, total / np.maximum(successes, 1), np.inf if kept.any() else np.nan)
+    found = medians(needed, None if sample.units is None else sample.units[kept])
+    return [CostToTarget(Estimate(*median), each) for median, each in zip(found.T, ert, strict=True)]

@@ -1,10 +1,15 @@
-"""The tidy table of runs."""
+"""The tidy table of runs: its id, _LABELS, a column for each hyperparameter, and _AFTER.
+
+Evaluation runs have their status and costs at the report's target, and no `cpu_seconds` if that cut them back. Errors
+are always those at a run's real end. A hyperparameter that is named like another column is `algorithm.<name>`.
+"""
 
 import json
 
 import numpy as np
 import pandas as pd
 
+from bench.analyse.costs import CROSSINGS
 from bench.analyse.sample import Sample
 from bench.store.schema import SCORES
 
@@ -17,27 +22,22 @@ _AFTER = (
 )
 
 
-def runs_table(stored: pd.DataFrame, samples: list[Sample]) -> tuple[pd.DataFrame, tuple[str, ...]]:
-    """The table, and the names of its hyperparameter columns."""
+def runs_table(stored: pd.DataFrame, samples: list[Sample]) -> pd.DataFrame:
     owner, target = np.full(len(stored), -1), np.full(len(stored), np.nan)
-    names = ("status", "iterations", "evaluations", "wall_seconds", "cpu_seconds")
-    changed = {name: stored[name].to_numpy(copy=True) for name in names}
+    changed = {name: stored[name].to_numpy(copy=True) for name in ("status", "cpu_seconds", *CROSSINGS)}
     for index, sample in enumerate(samples):
         rows, trials = sample.stored["row"], sample.trials["row"]
         owner[rows] = owner[trials] = index
         target[rows], target[trials] = sample.target, sample.arena.stop.target
-        if sample.target != sample.arena.stop.target:
-            cpu_seconds = np.where(sample.solved, np.nan, sample.stored["cpu_seconds"])
-            at_target = (sample.status, sample.iterations, sample.evaluations, sample.seconds, cpu_seconds)
-            for name, values in zip(names, at_target, strict=True):
-                changed[name][rows] = values
+        for name, values in changed.items():
+            values[rows] = sample.runs[name]
     labels = pd.DataFrame([_labels(sample) for sample in samples], columns=_LABELS).astype({"batch_size": "Int64"})
     table = stored[["run", *(name for name in _AFTER if name in stored)]].reset_index(drop=True)
     table = table.assign(target=target, **changed).astype({"repeat": "Int64", "trial": "Int64"})
     table["iterations_to_target"] = table["iterations"].astype("Int64").where(table["status"] == "reached")
     hyperparameters = _hyperparameters(stored["hyperparameters"])
     parts = [table[["run"]], labels.take(owner).reset_index(drop=True), hyperparameters, table[list(_AFTER)]]
-    return pd.concat(parts, axis="columns")[owner >= 0].reset_index(drop=True), tuple(hyperparameters.columns)
+    return pd.concat(parts, axis="columns")[owner >= 0].reset_index(drop=True)
 
 
 def _labels(sample: Sample) -> tuple[object, ...]:

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bench.analyse.estimates import Flags, Integers
+from bench.analyse.costs import CROSSINGS, Cost
+from bench.analyse.estimates import Flags, Integers, median
 from bench.errors import BadInput
 from bench.records import Arena, Configuration
 from mlp import Array
@@ -26,11 +30,9 @@ class Sample:
     configuration: Configuration
     stored: Columns  # each column as the store has it, at the stop target
     trials: Columns  # likewise, the tuning runs
+    cpu: str  # the commonest processor model in the arena
     target: float | None
-    solved: Flags
-    iterations: Array  # spent, like the next two
-    evaluations: Array
-    seconds: Array
+    runs: Columns  # as `stored`, with the status and the costs at `target`
 
     def __len__(self) -> int:
         return len(self.solved)
@@ -51,48 +53,73 @@ class Sample:
 
     @property
     def status(self) -> NDArray[Any]:
-        return np.where(self.solved, "reached", self.stored["status"])
+        return self.runs["status"]
+
+    @cached_property
+    def solved(self) -> Flags:
+        return np.asarray(self.status == "reached")
 
     @property
-    def missing(self) -> int:
-        return len(self.configuration.seeds) * self.configuration.restarts - len(self)
+    def median_error(self) -> float:
+        return median(self.errors(self.arena.stop.metric)).value
+
+    @property
+    def mean_error(self) -> float | None:
+        """That of predicting the mean of the training rows."""
+        return self.arena.problem.mean.training.get(self.arena.stop.metric)
+
+    @property
+    def met_by_mean(self) -> bool:
+        return self.mean_error is not None and self.target is not None and bool(self.mean_error <= self.target)
+
+    @property
+    def met_at_start(self) -> int:
+        """How many runs met the target before any training."""
+        return int((self.solved & (self.runs["iterations"] == 0)).sum())
+
+    @property
+    def too_loose(self) -> bool:
+        return self.met_by_mean or 2 * self.met_at_start > len(self)
 
     def errors(self, column: str) -> Array:
         """A final error of each run. Infinite where it diverged, unless that of weights which it had kept by then."""
         kept = self.arena.problem.validation_rows > 0 and column.startswith(("validation_", "heldout_"))
         return final_errors(self.stored, column, kept)
 
-    def levels(self, cost: str) -> Array:
-        """Iterations, evaluations or seconds to each of the arena's levels; infinite where it was never crossed."""
-        shape = len(self), len(self.arena.levels)
-        spent = np.array(self.stored[f"level_{cost}"].tolist(), dtype=float).reshape(shape)
-        return np.where(spent >= 0, spent, np.inf)
+    def spent(self, cost: Cost) -> Array:
+        return self.runs[cost.column].astype(float)
 
-    @property
-    def waiting(self) -> Array:
-        """The part of `seconds` in which other work had the processor."""
+    def comparable(self, cost: Cost) -> Flags:
+        """The runs whose cost may stand beside that of the arena's other runs."""
+        return np.asarray(((self.stored["cpu"] == self.cpu) & self.configuration.compiled) | (not cost.clocked))
+
+    def log_costs(self, cost: Cost, most: float) -> Array:
+        """What the tests compare. A diverged run ends early, so an unsolved one is charged the cap or the `most`."""
+        # A start that meets the target meets it for every configuration, so that pair is a tie.
+        needed = np.where(self.runs["iterations"] > 0, self.spent(cost), 0)
+        charge = self.cap + 1 if cost.unsolved == "cap" else most
+        return np.log(np.maximum(np.where(self.solved, needed, charge), cost.least))
+
+    def levels(self, cost: Cost) -> Array:
+        """The cost to each of the arena's levels; infinite where it was never crossed."""
+        spent = np.array(self.stored[CROSSINGS[cost.column]].tolist(), dtype=float)
+        return np.where(spent >= 0, spent, np.inf).reshape(len(self), len(self.arena.levels))
+
+    def waiting(self, cost: Cost) -> Array:
+        """The part of a clocked cost in which other work had the processor."""
         wall, cpu = self.stored["wall_seconds"], self.stored["cpu_seconds"]
         # A coarse CPU clock reads zero for a short run, which tells nothing.
-        return np.asarray(
-            self.seconds * (1 - np.divide(cpu, wall, out=np.ones(len(self)), where=(cpu > 0) & (cpu < wall)))
-        )
+        working = np.divide(cpu, wall, out=np.ones(len(self)), where=(cpu > 0) & (cpu < wall))
+        return np.asarray(self.spent(cost) * (1 - working))
 
     def at(self, level: float) -> Sample:
         """The runs as they would have been with a looser target."""
         index = self.arena.levels.index(level)
-        iterations, evaluations, seconds = (
-            np.array([each[index] for each in self.stored[f"level_{cost}"]], dtype=float)
-            for cost in ("iterations", "evaluations", "seconds")
-        )
-        solved = iterations >= 0
-        return replace(
-            self,
-            target=level,
-            solved=solved,
-            iterations=np.where(solved, iterations, self.iterations),
-            evaluations=np.where(solved, evaluations, self.evaluations),
-            seconds=np.where(solved, seconds, self.seconds),
-        )
+        ends = {total: np.array([each[index] for each in self.stored[name]]) for total, name in CROSSINGS.items()}
+        solved = ends["iterations"] >= 0
+        ends |= {"status": np.array("reached"), "cpu_seconds": np.array(np.nan)}
+        changed = {name: np.where(solved, values, self.stored[name]) for name, values in ends.items()}
+        return replace(self, target=level, runs=self.stored | changed)
 
 
 def final_errors(runs: Columns, column: str, kept: bool = False) -> Array:
@@ -114,17 +141,22 @@ def samples(arenas: tuple[Arena, ...], runs: pd.DataFrame, target: float | None)
         rows = rows[np.argsort(columns["start"][rows], kind="stable")]
         return {name: values[rows] for name, values in columns.items()}
 
-    def sample(arena: Arena, configuration: Configuration, level: float | None) -> Sample:
-        stored, trials = select(arena, configuration, "evaluate"), select(arena, configuration, "tune")
-        spent = (stored[name].astype(float) for name in ("iterations", "evaluations", "wall_seconds"))
-        whole = Sample(arena, configuration, stored, trials, arena.stop.target, stored["status"] == "reached", *spent)
-        return whole if level is None else whole.at(level)
+    def of_arena(arena: Arena) -> list[Sample]:
+        level = kept_level(arena, target)
+        evaluated = [select(arena, each, "evaluate") for each in arena.configurations]
+        cpu = commonest(cpu for stored in evaluated for cpu in stored["cpu"])
+        whole = [
+            Sample(arena, each, stored, select(arena, each, "tune"), cpu, arena.stop.target, stored)
+            for each, stored in zip(arena.configurations, evaluated, strict=True)
+        ]
+        return whole if level is None else [each.at(level) for each in whole]
 
-    levels = [kept_level(arena, target) for arena in arenas]
-    return [
-        [sample(arena, each, level) for each in arena.configurations]
-        for arena, level in zip(arenas, levels, strict=True)
-    ]
+    return list(map(of_arena, arenas))
+
+
+def commonest(cpus: Iterable[str]) -> str:
+    counts = Counter(cpus)
+    return str(max(sorted(counts), key=counts.__getitem__, default=""))
 
 
 def kept_level(arena: Arena, target: float | None) -> float | None:

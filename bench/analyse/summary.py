@@ -2,122 +2,120 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from bench.analyse.analysis import COSTS, Cost
-from bench.analyse.comparisons import commonest, log_iterations, log_seconds
-from bench.analyse.estimates import Estimate, Flags, cost_per, median, success_rate, with_interval
+from bench.analyse.costs import COSTS, ITERATIONS, SECONDS, ByCost, Cost
+from bench.analyse.estimates import Estimate, cost_per, median, success_rate
 from bench.analyse.family import Family
 from bench.analyse.sample import Sample
 from mlp import STATUSES
 
-Row = dict[str, object]
 
-_FIGURES = ("median", "restricted_mean", "ert")
-SUMMARY = (
-    *("arena", "configuration", "problem", "algorithm", "mode", "tuned", "runs", "missing", *STATUSES),
-    *with_interval("success_rate"),
-    *(column for cost in COSTS for figure in _FIGURES for column in with_interval(f"{figure}_{cost}")),
-    *("ert_evaluations", "seconds_per_iteration", "median_error", "timed", "rank", "best", "baseline", "group"),
-    "median_status",
-)
+class CostSummary(NamedTuple):
+    median: Estimate = Estimate()  # unsolved runs count as infinity
+    restricted_mean: Estimate = Estimate()  # they count as the cap
+    ert: Estimate = Estimate()  # all cost spent, over the successes
 
 
-def main_cpu(samples: list[Sample]) -> str:
-    return commonest(np.concatenate([each.stored["cpu"] for each in samples]))
+class Summary(NamedTuple):
+    """A row of summary.csv. For a fixed budget, the success rate and the costs are NaN."""
+
+    arena: str
+    configuration: str
+    problem: str
+    algorithm: str
+    mode: str
+    tuned: bool
+    runs: int  # those that finished
+    missing: int
+    reached: int
+    capped: int
+    diverged: int
+    stalled: int
+    success_rate: Estimate
+    costs: ByCost[CostSummary]
+    ert_evaluations: float
+    seconds_per_iteration: float
+    median_error: float  # the stop metric on the training rows, at the runs' ends
+    timed: bool  # its seconds may be compared: the rule is compiled, and its runs are from the arena's main CPU model
+    rank: int  # 1 is the arena's best: lowest geometric mean of iterations, then lowest error. Only describes
+    best: bool  # it has the best rank among the arena's configurations of its algorithm
+    baseline: bool  # of its arena, or of its group under `report.match`
+    group: str  # the values of the settings in `report.match`, such as "learning_rate=0.01"; else ""
+    median_status: str  # how the median run ended
 
 
-def counted(sample: Sample, cost: Cost, cpu: str) -> Flags:
-    """The runs whose cost may stand beside that of the arena's other runs."""
-    if cost == "iterations":
-        return np.ones(len(sample), dtype=bool)
-    return np.asarray((sample.stored["cpu"] == cpu) & sample.configuration.compiled)
-
-
-def median_error(sample: Sample) -> float:
-    return median(sample.errors(sample.arena.stop.metric)).value
-
-
-def median_status(sample: Sample) -> str:
-    """How the median run ended. A capped run might yet have reached the target, so it ranks before one that gave up."""
-    ends = Counter(sample.status.tolist())
-    if 2 * (ends["reached"] + ends["capped"]) < len(sample):
-        return "diverged" if ends["diverged"] >= ends["stalled"] else "stalled"
-    return "" if not len(sample) else "reached" if 2 * ends["reached"] >= len(sample) else "capped"
-
-
-def ranking(samples: list[Sample], cost: Cost, cpu: str) -> list[Sample]:
+def ranking(samples: list[Sample], cost: Cost) -> list[Sample]:
     """Cheapest first, by the mean log cost that the tests use, and then by final error."""
-    kept = {sample: counted(sample, cost, cpu) for sample in samples}
-    longest = max(float(each.seconds[kept[each]].max(initial=0)) for each in samples)
+    most = most_spent(samples, cost)
 
     def key(sample: Sample) -> tuple[float, float]:
-        if not kept[sample].any():
-            return math.inf, math.inf
-        logs = log_iterations(sample) if cost == "iterations" else log_seconds(sample, longest)
+        logs = sample.log_costs(cost, most)[sample.comparable(cost)]
         # Rounded, so that samples of different sizes that solved nothing are told apart by their errors.
-        return round(float(logs[kept[sample]].mean()), 12), median_error(sample)
+        return (round(float(logs.mean()), 12), sample.median_error) if len(logs) else (math.inf, math.inf)
 
     return sorted(samples, key=key)
 
 
-def summarise(samples: list[Sample], family: Family, cpu: str) -> list[Row]:
-    ranked = ranking(samples, "iterations", cpu)
-    ranks = {sample: rank for rank, sample in enumerate(ranked, 1)}
+def most_spent(samples: list[Sample], cost: Cost) -> float:
+    return max(float(each.spent(cost)[each.comparable(cost)].max(initial=0)) for each in samples)
+
+
+def summarise(samples: list[Sample], family: Family) -> Iterator[Summary]:
+    ranked = ranking(samples, ITERATIONS)
     best = {sample.configuration.algorithm: sample for sample in reversed(ranked)}
-    baselines = {group.baseline for group in family.groups}
-    groups: dict[Sample, str] = {}
-    for group in family.groups:
-        groups |= {member: "" if member in groups else group.name for member in group.members}
-    return [
-        _describe(sample, cpu)
-        | {
-            "rank": ranks[sample],
-            "best": best[sample.configuration.algorithm] is sample,
-            "baseline": sample in baselines,
-            "group": groups[sample],
-        }
-        for sample in samples
-    ]
+    for sample in samples:
+        each, ends, has_target = sample.configuration, Counter(sample.status.tolist()), sample.target is not None
+        groups = [group.name for group in family.groups if sample in group.members]
+        yield Summary(
+            arena=sample.arena.label,
+            configuration=sample.label,
+            problem=sample.arena.problem.name,
+            algorithm=each.algorithm,
+            mode=each.mode,
+            tuned=each.tuning is not None,
+            runs=len(sample),
+            missing=len(each.seeds) * each.restarts - len(sample),
+            **{status: ends[status] for status in STATUSES},
+            success_rate=success_rate(sample.solved, sample.units) if has_target else Estimate(),
+            costs={name: _in_cost(sample, cost) if has_target else CostSummary() for name, cost in COSTS.items()},
+            ert_evaluations=cost_per(sample.runs["evaluations"], sample.solved).value if has_target else math.nan,
+            seconds_per_iteration=_per_iteration(sample, SECONDS),
+            median_error=sample.median_error,
+            timed=bool(sample.comparable(SECONDS).any()),
+            rank=ranked.index(sample) + 1,
+            best=best[each.algorithm] is sample,
+            baseline=any(group.baseline is sample for group in family.groups),
+            group=groups[0] if len(groups) == 1 else "",
+            median_status=_median_status(ends),
+        )
 
 
-def _describe(sample: Sample, cpu: str) -> Row:
-    configuration, status, timed = sample.configuration, sample.status, counted(sample, "seconds", cpu)
-    done = sample.iterations[timed].sum()
-    pace = float(sample.seconds[timed].sum() / done) if done else math.nan
-    row: Row = {
-        "arena": sample.arena.label,
-        "configuration": sample.label,
-        "problem": sample.arena.problem.name,
-        "algorithm": configuration.algorithm,
-        "mode": configuration.mode,
-        "tuned": configuration.tuning is not None,
-        "runs": len(sample),
-        "missing": sample.missing,
-        **{name: int((status == name).sum()) for name in STATUSES},
-        "seconds_per_iteration": pace,
-        "median_error": median_error(sample),
-        "median_status": median_status(sample),
-        "timed": bool(timed.any()),
-    }
-    if sample.target is None:
-        return row
-    row["ert_evaluations"] = cost_per(sample.evaluations, sample.solved).value
-    estimates = {"success_rate": success_rate(sample.solved, sample.units)}
-    # A run that gave up early is charged the time that its whole budget would have taken.
-    at_cap = np.where(status == "capped", sample.seconds, np.fmax(sample.seconds, sample.cap * pace))
-    for cost, spent, limit in zip(
-        COSTS, (sample.iterations, sample.seconds), (np.array(sample.cap), at_cap), strict=True
-    ):
-        kept = counted(sample, cost, cpu)
-        units = None if sample.units is None else sample.units[kept]
-        restricted = cost_per(np.where(sample.solved, spent, limit)[kept], kept[kept], units)
-        if cost == "iterations":
-            restricted = Estimate(*np.minimum(restricted, sample.cap).tolist())
-        estimates[f"median_{cost}"] = median(np.where(sample.solved, spent, np.inf)[kept], units)
-        estimates[f"restricted_mean_{cost}"] = restricted
-        estimates[f"ert_{cost}"] = cost_per(spent[kept], sample.solved[kept], units)
-    for name, estimate in estimates.items():
-        row.update(zip(with_interval(name), estimate, strict=True))
-    return row
+def _median_status(ends: Counter[str]) -> str:
+    """A capped run might yet have reached the target, so it ranks before one that gave up."""
+    if 2 * (ends["reached"] + ends["capped"]) < ends.total():
+        return "diverged" if ends["diverged"] >= ends["stalled"] else "stalled"
+    return "" if not ends else "reached" if 2 * ends["reached"] >= ends.total() else "capped"
+
+
+def _per_iteration(sample: Sample, cost: Cost) -> float:
+    kept = sample.comparable(cost)
+    done = sample.spent(ITERATIONS)[kept].sum()
+    return float(sample.spent(cost)[kept].sum() / done) if done else math.nan
+
+
+def _in_cost(sample: Sample, cost: Cost) -> CostSummary:
+    kept = sample.comparable(cost)
+    spent, solved = sample.spent(cost)[kept], sample.solved[kept]
+    units = None if sample.units is None else sample.units[kept]
+    if cost.unsolved == "cap":
+        mean = cost_per(np.where(solved, spent, sample.cap), kept[kept], units)
+        mean = Estimate(*np.minimum(mean, sample.cap).tolist())
+    else:
+        # A run that gave up early is charged what its whole budget would have taken.
+        whole = np.fmax(spent, sample.cap * _per_iteration(sample, cost))
+        mean = cost_per(np.where(solved | (sample.status[kept] == "capped"), spent, whole), kept[kept], units)
+    return CostSummary(median(np.where(solved, spent, np.inf), units), mean, cost_per(spent, solved, units))

@@ -4,7 +4,7 @@ import json
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ EDGE = 0.1
 
 
 class Tuned(NamedTuple):
-    """A row of `Analysis.tuning`."""
+    """One row for each tuned configuration and hyperparameter."""
 
     arena: str
     configuration: str
@@ -28,16 +28,23 @@ class Tuned(NamedTuple):
     trials: int
     restarts: int
     repeats: int
-    winner: float
+    winner: float  # the median of the repeats' winning values
     winner_min: float
     winner_max: float
-    at_low: int
+    at_low: int  # how many repeats' winners lie in the lowest tenth of the range, on its scale
     at_high: int
-    edge: str
+    edge: str  # "low" or "high" if at least half of them do, else ""
+
+
+class Result(NamedTuple):
+    measure: str  # "iterations": the restricted mean, up to `cap`. "error": the median, for a fixed budget
+    result: float  # infinite if no run was solved, or if the median one diverged
+    cap: int
+    solved: float  # a share of the runs; below 1, `result` is a lower bound
 
 
 class Point(NamedTuple):
-    """A row of `Analysis.sensitivity`."""
+    """Cost at one value of a hyperparameter."""
 
     arena: str
     algorithm: str
@@ -45,14 +52,11 @@ class Point(NamedTuple):
     hyperparameter: str
     scale: str
     value: float
-    source: str
+    source: str  # "tuning": a trial, while the other hyperparameters vary too. "sweep": a configuration
     configuration: str
-    series: str
-    measure: str
-    result: float
-    cap: int
-    solved: float
-    winner: bool
+    series: str  # rows to join by a line: a name for what stays the same while the value varies
+    outcome: Result
+    winner: bool  # a repeat's winning trial
 
 
 def winners(sample: Sample) -> Iterator[Tuned]:
@@ -63,14 +67,36 @@ def winners(sample: Sample) -> Iterator[Tuned]:
         values = [float(each[search.name]) for each in configuration.winners]
         places = [_place(value, search) for value in values]
         at_low, at_high = sum(each <= EDGE for each in places), sum(each >= 1 - EDGE for each in places)
-        edge = "" if 2 * max(at_low, at_high) < len(values) else "low" if at_low > at_high else "high"
-        names = sample.arena.label, sample.label, configuration.algorithm, search.name
-        budget = tuning.trials, tuning.restarts, tuning.repeats
-        chosen = median(np.array(values)).value, min(values), max(values)
-        yield Tuned(*names, search.low, search.high, search.scale, *budget, *chosen, at_low, at_high, edge)
+        yield Tuned(
+            arena=sample.arena.label,
+            configuration=sample.label,
+            algorithm=configuration.algorithm,
+            hyperparameter=search.name,
+            low=search.low,
+            high=search.high,
+            scale=search.scale,
+            trials=tuning.trials,
+            restarts=tuning.restarts,
+            repeats=tuning.repeats,
+            winner=median(np.array(values)).value,
+            winner_min=min(values),
+            winner_max=max(values),
+            at_low=at_low,
+            at_high=at_high,
+            edge="" if 2 * max(at_low, at_high) < len(values) else "low" if at_low > at_high else "high",
+        )
 
 
-def trial_points(sample: Sample) -> Iterator[Point]:
+def points(samples: list[Sample]) -> list[Point]:
+    return [*(point for sample in samples for point in _trial_points(sample)), *_swept_points(samples)]
+
+
+def _point(sample: Sample, name: str, **cells: Any) -> Point:
+    each = sample.configuration
+    return Point(sample.arena.label, each.algorithm, each.mode, name, configuration=sample.label, **cells)
+
+
+def _trial_points(sample: Sample) -> Iterator[Point]:
     configuration, trials = sample.configuration, sample.trials
     if configuration.tuning is None:
         return
@@ -80,13 +106,13 @@ def trial_points(sample: Sample) -> Iterator[Point]:
     for (repeat, _), rows in sorted(by_trial.items()):
         values = json.loads(trials["hyperparameters"][rows[0]])
         won = bool(configuration.winners) and configuration.winners[int(repeat)].items() <= values.items()
-        outcome = _trial_outcome(sample, trials, rows)
+        outcome = _result(sample, {name: column[rows] for name, column in trials.items()}, sample.arena.stop.target)
+        trial = {"source": "tuning", "series": sample.label, "outcome": outcome, "winner": won}
         for search in configuration.tuning.ranges:
-            names = sample.arena.label, configuration.algorithm, configuration.mode, search.name
-            yield Point(*names, search.scale, values[search.name], "tuning", sample.label, sample.label, *outcome, won)
+            yield _point(sample, search.name, scale=search.scale, value=values[search.name], **trial)
 
 
-def swept_points(samples: list[Sample]) -> Iterator[Point]:
+def _swept_points(samples: list[Sample]) -> Iterator[Point]:
     """A line for each set of configurations that differ in one hyperparameter alone."""
     lines = defaultdict(list)
     for sample in filter(len, samples):
@@ -110,37 +136,18 @@ def swept_points(samples: list[Sample]) -> Iterator[Point]:
         values = [each.configuration.hyperparameters[name] for each in members]
         scale = "log" if min(values) > 0 and max(values) >= 10 * min(values) else "linear"
         for value, sample in sorted(zip(values, members, strict=True), key=lambda pair: pair[0]):
-            place = (sample.arena.label, algorithm, mode, name, scale, value, "sweep", sample.label, series)
-            yield Point(*place, *_sample_outcome(sample), False)
+            line = {"source": "sweep", "series": series, "scale": scale, "winner": False}
+            yield _point(sample, name, value=value, outcome=_result(sample, sample.runs, sample.target), **line)
 
 
-def _trial_outcome(sample: Sample, trials: Columns, rows: list[int]) -> tuple[str, float, int, float]:
+def _result(sample: Sample, runs: Columns, target: float | None) -> Result:
     """Tuning stops a losing trial early, so its cap is its own."""
-    stop, caps = sample.arena.stop, trials["max_iterations"][rows]
-    if stop.target is None:
-        errors = final_errors({name: trials[name][rows] for name in (stop.metric, "status")}, stop.metric)
-        return "error", median(errors).value, int(caps.max()), math.nan
-    status = trials["status"][rows]
-    caps = np.where((status == "diverged") | (status == "stalled"), stop.max_iterations, caps)
-    costs = np.where(status == "reached", trials["iterations"][rows], caps)
-    return (
-        "iterations",
-        float(costs.mean()) if "reached" in status else math.inf,
-        int(caps.max()),
-        float((status == "reached").mean()),
-    )
-
-
-def _sample_outcome(sample: Sample) -> tuple[str, float, int, float]:
-    if sample.target is None:
-        return "error", median(sample.errors(sample.arena.stop.metric)).value, sample.cap, math.nan
-    costs = np.where(sample.solved, sample.iterations, sample.cap)
-    return (
-        "iterations",
-        float(costs.mean()) if sample.solved.any() else math.inf,
-        sample.cap,
-        float(sample.solved.mean()),
-    )
+    solved, caps = runs["status"] == "reached", runs["max_iterations"]
+    if target is None:
+        return Result("error", median(final_errors(runs, sample.arena.stop.metric)).value, int(caps.max()), math.nan)
+    caps = np.where(np.isin(runs["status"], ("diverged", "stalled")), sample.cap, caps)
+    mean = float(np.where(solved, runs["iterations"], caps).mean()) if solved.any() else math.inf
+    return Result("iterations", mean, int(caps.max()), float(solved.mean()))
 
 
 def _place(value: float, search: Range) -> float:

@@ -1,15 +1,10 @@
 """BibTeX for the algorithms and the statistical methods that a study used."""
 
-from __future__ import annotations
-
 import re
 from importlib.resources import files
-from typing import TYPE_CHECKING
 
+from bench.analyse.analysis import Analysis
 from bench.analyse.paired import BOOTSTRAPPED
-
-if TYPE_CHECKING:
-    from bench.analyse.analysis import Analysis
 
 
 def _entries(text: str) -> dict[str, str]:

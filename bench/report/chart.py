@@ -1,19 +1,14 @@
 """A figure that is ready to be drawn, and the arenas that share one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from bench.analyse.analysis import Analysis
 from bench.report.layout import Canvas
 from bench.report.selection import Selection, select
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -36,7 +31,7 @@ def chart(
 
 
 @dataclass(frozen=True)
-class Sheet:
+class ArenaGroup:
     """Some arenas of a study, which are the panels of one figure of each kind."""
 
     analysis: Analysis
@@ -58,11 +53,10 @@ class Sheet:
         return Canvas(self.analysis.settings.width, {}, titled=len(self.analysis.arenas) > 1)
 
     @property
-    def solved_runs(self) -> pd.DataFrame:
-        runs = self.analysis.runs
-        return self.within(
-            runs.loc[(runs["stage"] == "evaluate") & (runs["status"] == "reached"), ["arena", "iterations"]]
-        )
+    def needed_training(self) -> bool:
+        """Whether any run reached the target other than by its initial weights."""
+        runs = self.within(self.analysis.runs[["arena", "stage", "status", "iterations"]])
+        return bool(runs.loc[(runs["stage"] == "evaluate") & (runs["status"] == "reached"), "iterations"].any())
 
-    def select(self, candidates: pd.DataFrame, *, lines: bool) -> Selection:
-        return select(candidates, self.canvas, list(self.analysis.summary["algorithm"].unique()), lines=lines)
+    def select(self, candidates: pd.DataFrame, *, lines: bool, noun: str = "configurations") -> Selection:
+        return select(candidates, self.canvas, [each for _, each in self.analysis.plan.configurations()], lines, noun)

@@ -1,19 +1,17 @@
 """What a sweep prints at its end: a short table, and the short verdict."""
 
-from __future__ import annotations
-
-import math
 import textwrap
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
-from bench.report import paper_tables, tables
+from bench.analyse.analysis import Analysis
+from bench.analyse.costs import COSTS
+from bench.preset_modules import ask_preset
+from bench.report import tables
 from bench.report.columns import CONFIGURATION, plain
+from bench.report.numbers import mean_rank
 from bench.report.table import Column, Table, as_text
-from bench.report.wording import UNDEFINED, printable
-
-if TYPE_CHECKING:
-    from bench.analyse.analysis import Analysis
+from bench.report.verdict import as_plain_text, shortened, verdict
+from bench.report.wording import printable
 
 WIDTH = 100
 MAX_ROWS = 16
@@ -24,7 +22,7 @@ def _wrapped(text: str) -> str:
     return textwrap.fill(printable(text), WIDTH, break_long_words=False, break_on_hyphens=False)
 
 
-def _shortened(table: Table) -> str:
+def _best_rows(table: Table) -> str:
     """A table of configurations, best first, cut to a screenful."""
     rows = table.data
     shown = rows.sort_values("rank", kind="stable").head(MAX_ROWS)
@@ -42,31 +40,23 @@ def _ranks(analysis: Analysis) -> str:
     by_cost = ranks.pivot(index="configuration", columns="cost", values="mean_rank").reset_index()
     rows = ranks.drop_duplicates("configuration").merge(by_cost)
     columns = [CONFIGURATION, Column("Arenas\nsolved", lambda row: f"{row.solved}/{row.arenas}")]
-    columns += [plain(f"Mean rank,\n{cost}", cost, _rank) for cost in ranks["cost"].unique()]
-    return as_text(Table("ranks", "", tuple(columns), rows, by_arena=False))
-
-
-def _rank(value: float) -> str:
-    return UNDEFINED if math.isnan(value) else f"{value:.1f}"
+    columns += [plain(f"Mean rank,\n{cost}", cost, mean_rank) for cost in ranks["cost"].unique()]
+    return as_text(Table("ranks", rows, columns, ""))
 
 
 def _tables(analysis: Analysis) -> list[str]:
-    if not analysis.paper.empty:
-        return [as_text(paper_tables.paper(analysis))]
-    if not analysis.claims.empty:
-        claims = paper_tables.claims(analysis)
-        return [as_text(replace(claims, columns=claims.columns[:-1]))]  # the evidence is too wide
-    if len(analysis.summary) > MAX_ROWS and 0 < len(analysis.ranks) <= 2 * MAX_ROWS:
+    if own := [each for each in ask_preset(analysis.plan, "console_tables", analysis) or () if len(each.data)]:
+        return list(map(as_text, own))
+    if len(analysis.summary) > MAX_ROWS and 0 < len(analysis.ranks) <= len(COSTS) * MAX_ROWS:
         return [_ranks(analysis)]
-    return [_shortened(table) for table in (tables.summary(analysis), tables.budget(analysis)) if len(table.data)]
+    return [_best_rows(table) for table in (tables.summary(analysis), tables.budget(analysis)) if len(table.data)]
 
 
 def console(analysis: Analysis) -> str:
-    several = len(analysis.arenas) > 1
-    said = analysis.short_verdict
+    said = shortened(verdict(analysis))
     paragraphs = [each for each in said if each.arena is None or len(analysis.arenas) <= MAX_ARENAS]
     blocks = _tables(analysis)
-    blocks += [_wrapped(f"{each.arena}: {each.text}" if several and each.arena else each.text) for each in paragraphs]
+    blocks += [_wrapped(as_plain_text(analysis, each)) for each in paragraphs]
     if len(paragraphs) < len(said):
         later = "" if analysis.settings.enabled else ", which `mlpbench report` writes"
         blocks.append(f"The verdict on each of the {len(analysis.arenas):,} arenas is in the report{later}.")

@@ -1,7 +1,5 @@
 """All the figures that a study supports, in reading order."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -10,9 +8,10 @@ from matplotlib.figure import Figure
 
 from bench.analyse.analysis import Analysis
 from bench.errors import BadInput
-from bench.report import lines, paper, rows, sensitivity
-from bench.report.chart import Chart, Sheet
-from bench.report.selection import alike
+from bench.preset_modules import ask_preset
+from bench.report import lines, rows, sensitivity
+from bench.report.chart import ArenaGroup, Chart
+from bench.report.selection import arenas_by_legend
 
 MAX_ARENAS = 24  # drawn unasked
 
@@ -46,11 +45,13 @@ def charts(analysis: Analysis, arena: str | None = None) -> dict[str, Chart]:
     labels = list(analysis.arenas["arena"])
     if arena is not None and arena not in labels:
         raise BadInput(f"There is no arena {arena!r}. This study has: {'; '.join(labels)}.")
-    drawn = Sheet(analysis, labels[:MAX_ARENAS] if arena is None else [arena])
+    drawn = ArenaGroup(analysis, labels[:MAX_ARENAS] if arena is None else [arena])
     found = list(lines.profile_charts(drawn)) if arena is None else []
-    for group in alike(drawn.summary):
-        for kind in (paper.charts, lines.charts, rows.charts, sensitivity.sweep_charts):
-            found += kind(Sheet(analysis, group))
+    for labels in arenas_by_legend(drawn.summary):
+        group = ArenaGroup(analysis, labels)
+        found += ask_preset(analysis.plan, "charts", group, part="figures") or ()
+        for kind in (lines.charts, rows.charts, sensitivity.sweep_charts):
+            found += kind(group)
     found += sensitivity.tuning_charts(drawn)
 
     totals, seen = Counter(chart.name for chart in found), Counter[str]()

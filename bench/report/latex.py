@@ -1,7 +1,5 @@
 """Tables and figures as LaTeX floats that need only the booktabs and graphicx packages, under any font encoding."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 import unicodedata

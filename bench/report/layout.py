@@ -1,14 +1,12 @@
 """The frame of a figure: its size, a panel for each part of its table, and room for whatever labels it has."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
@@ -17,9 +15,6 @@ from matplotlib.textpath import text_to_path
 
 from bench.report.style import FAINT, FONT_SIZE, SMALL, Look, cover_scripts
 from bench.report.wording import printable
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 LINE = 1.2 * SMALL / 72  # the height of a line of small text, in inches
 _GUTTER = 0.2  # between a journal's two columns
@@ -110,14 +105,14 @@ def by_arena(
     return figure, list(zip(panels, parts.values(), strict=True))
 
 
-def remark(axes: Axes, text: str) -> None:
+def explain_empty(axes: Axes, text: str) -> None:
     """Say why a panel is empty."""
     axes.text(
         0.5, 0.5, text, transform=axes.transAxes, ha="center", va="center", size=SMALL, color=FAINT, style="italic"
     )
 
 
-def finished(figure: Figure, legend: Mapping[str, Line2D]) -> Figure:
+def with_legend(figure: Figure, legend: Mapping[str, Line2D]) -> Figure:
     """Drop the axis labels that all the panels repeat, and grow the figure by a legend beneath it."""
     panels = figure.axes
     columns = shape(len(panels))[1]

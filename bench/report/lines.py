@@ -1,26 +1,21 @@
 """The figures that have a line for each configuration. Each takes a tidy table, and gives each arena a panel."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bench.analyse.analysis import COSTS
+from bench.analyse.costs import COSTS
+from bench.preset_modules import ask_preset
 from bench.report.axes import log_axis, span
-from bench.report.chart import Chart, Sheet, chart
-from bench.report.layout import Canvas, by_arena, finished, grid, remark
+from bench.report.chart import ArenaGroup, Chart, chart
+from bench.report.layout import Canvas, by_arena, explain_empty, grid, with_legend
 from bench.report.marks import draw_bands, draw_level, draw_lines, legend_of
 from bench.report.style import styled
 from bench.report.wording import UNTRAINED, capitalised, goal, median_interval, metric_name, runs_each
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def _share_axis(axes: Axes, label: str) -> None:
@@ -38,14 +33,14 @@ def solved_limits(rows: pd.DataFrame) -> tuple[float, float]:
 
 def solved_panel(axes: Axes, rows: pd.DataFrame, canvas: Canvas, limits: tuple[float, float]) -> None:
     log_axis(axes.xaxis, limits)
-    axes.set_xlabel(capitalised(rows["cost"].iloc[0]))
+    axes.set_xlabel(rows["cost"].iloc[0].capitalize())
     _share_axis(axes, "Runs solved (%)")
     # Each curve starts from nothing at the left edge, where a run that needed no training at all stands too.
     starts = rows.drop_duplicates("configuration").assign(value=limits[0], share=0.0)
     corners = starts.merge(rows.assign(value=rows["value"].clip(*limits)), how="outer")
     draw_lines(axes, corners.sort_values(["value", "share"]), "value", "share", canvas, steps=True)
     if not rows["share"].any():
-        remark(axes, "None solved")
+        explain_empty(axes, "None solved")
 
 
 @styled()
@@ -54,7 +49,7 @@ def solved(table: pd.DataFrame, canvas: Canvas) -> Figure:
     figure, panels = by_arena(table, canvas)
     for axes, rows in panels:
         solved_panel(axes, rows, canvas, solved_limits(rows))
-    return finished(figure, legend_of(table, canvas))
+    return with_legend(figure, legend_of(table, canvas))
 
 
 @styled()
@@ -76,7 +71,7 @@ def curves(table: pd.DataFrame, canvas: Canvas) -> Figure:
         draw_bands(axes, rows, "iteration", "error", canvas)
         if target > 0:
             draw_level(axes, target, "target", "left")
-    return finished(figure, legend_of(table, canvas))
+    return with_legend(figure, legend_of(table, canvas))
 
 
 def _reached(levels: pd.DataFrame) -> pd.DataFrame:
@@ -97,8 +92,8 @@ def targets(table: pd.DataFrame, canvas: Canvas, cost: str) -> Figure:
         draw_lines(axes, reached, "target", median, canvas)
         draw_bands(axes, reached, "target", median, canvas)
         if reached.empty:
-            remark(axes, "No median to show")
-    return finished(figure, legend_of(table, canvas))
+            explain_empty(axes, "No median to show")
+    return with_legend(figure, legend_of(table, canvas))
 
 
 @styled()
@@ -112,16 +107,16 @@ def profiles(table: pd.DataFrame, canvas: Canvas) -> Figure:
     ends = table.drop_duplicates("configuration", keep="last").assign(ratio=limits[1])
     corners = table.merge(ends, how="outer").sort_values(["ratio", "share"])
     draw_lines(axes, corners, "ratio", "share", canvas, steps=True)
-    return finished(figure, legend_of(table, canvas))
+    return with_legend(figure, legend_of(table, canvas))
 
 
-def profile_charts(sheet: Sheet) -> Iterator[Chart]:
-    analysis = sheet.analysis
+def profile_charts(group: ArenaGroup) -> Iterator[Chart]:
+    analysis = group.analysis
     configurations = analysis.summary.groupby("configuration", sort=False, as_index=False)
     kinds = configurations.agg({"algorithm": "first", "mode": "first", "rank": "mean"}).assign(arena="")
     for cost, table in analysis.profiles.groupby("cost", sort=False):
         if table["share"].any() and table["configuration"].nunique() > 1:
-            shown = sheet.select(kinds[kinds["configuration"].isin(table["configuration"])], lines=True)
+            shown = group.select(kinds[kinds["configuration"].isin(table["configuration"])], lines=True)
             caption = (
                 f"Performance profiles in {cost}: the share of arenas in which a configuration's expected running "
                 f"time (ERT) is within a factor of the best; {runs_each(analysis.summary)}. Higher is "
@@ -131,19 +126,15 @@ def profile_charts(sheet: Sheet) -> Iterator[Chart]:
             yield chart(f"profiles-{cost}", caption, data, profiles, shown)
 
 
-def charts(sheet: Sheet) -> Iterator[Chart]:
-    analysis, summary, arenas = sheet.analysis, sheet.summary, sheet.arenas
-    featured = summary.merge(analysis.paper[["arena", "configuration"]])
-    shown = sheet.select(featured if len(featured) else summary, lines=True)
-    if 0 < len(featured) < len(summary):
-        shown = replace(shown, note="The other learning rates are not shown.")
+def charts(group: ArenaGroup) -> Iterator[Chart]:
+    analysis, summary, arenas = group.analysis, group.summary, group.arenas
+    shown = ask_preset(analysis.plan, "featured", group, part="figures") or group.select(summary, lines=True)
     size = runs_each(shown.of(summary))
 
-    needed = sheet.solved_runs["iterations"]
     for cost, table in shown.of(analysis.solved).groupby("cost", sort=False):
-        if needed.any() and table["share"].any():
+        if group.needed_training and table["share"].any():
             caption = f"The share of all runs that have reached {goal(arenas)}, against {cost}; {size}. "
-            caption += UNTRAINED * (cost == "iterations" and not needed.all())
+            caption += UNTRAINED * bool((table.loc[table["share"] > 0, "value"] == 0).any())
             yield chart(f"solved-{cost}", caption, table, solved, shown)
 
     table = shown.of(analysis.curves).merge(arenas[["arena", "metric", "target"]])

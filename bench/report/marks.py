@@ -1,20 +1,15 @@
 """Lines, bands and rules, drawn on a panel whose scales and limits are already set."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-import seaborn as sns
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from bench.report.layout import Canvas
 from bench.report.style import FAINT, INK, SMALL
 from mlp import Array
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 CROSS: dict[str, Any] = {"linestyle": "", "marker": "x", "markersize": 3, "markeredgewidth": 0.6, "color": FAINT}
 _GOLDEN = (5**0.5 - 1) / 2
@@ -42,15 +37,9 @@ def draw_lines(
     """A line for each configuration, with a marker on `every` point or else on a few."""
     rows = rows.loc[np.isfinite(rows[y]), ["configuration", x, y]]
     names = canvas.names(rows)
-    if not names:
-        return
-    before, palette = len(axes.lines), [canvas.looks[name].colour for name in names]
-    sns.lineplot(
-        rows, x=x, y=y, hue="configuration", hue_order=names, palette=palette, estimator=None, sort=False,
-        legend=False, drawstyle="steps-post" if steps else "default", ax=axes,
-    )  # fmt: skip
-    for place, (name, line) in enumerate(zip(names, axes.lines[before:], strict=True)):
-        look = canvas.looks[name]
+    for place, name in enumerate(names):
+        look, own = canvas.looks[name], rows[rows["configuration"] == name]
+        (line,) = axes.plot(own[x], own[y], color=look.colour, drawstyle="steps-post" if steps else "default")
         line.set(label=name, dashes=look.dashes, linewidth=1.0 if len(names) < 8 else 0.75)
         # Markers are staggered, so that lines which coincide can all be seen.
         phase = 0.5 + 0.7 * jitter(len(names))[place]
@@ -78,7 +67,7 @@ def legend_of(table: pd.DataFrame, canvas: Canvas) -> dict[str, Line2D]:
     return {name: Line2D([], [], dashes=look.dashes, **look.points()) for name, look in looks.items()}
 
 
-def key(**style: object) -> Line2D:
+def legend_key(**style: object) -> Line2D:
     """A legend's sample of a mark that belongs to no configuration."""
     line = Line2D([], [], color=INK)
     line.set(**style)

@@ -1,24 +1,23 @@
 """report.html: one page that needs no other file and runs no script."""
 
-from __future__ import annotations
-
 import base64
 import io
 import shlex
 import zipfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from bench.analyse.analysis import Analysis
 from bench.phrases import count
 from bench.records import Plan, ReportSettings
+from bench.report.chart import Chart
+from bench.report.gallery import MAX_ARENAS
+from bench.report.methods import methods
+from bench.report.numbers import number, setting
 from bench.report.table import Table
-from bench.report.wording import metric_name, number, setting
-
-if TYPE_CHECKING:
-    from bench.analyse.analysis import Analysis
+from bench.report.verdict import shortened, verdict
+from bench.report.wording import metric_name
 
 MAX_PLAIN = 30_000  # bytes; a larger text is carried as a ZIP file
 MAX_CARRIED = 400_000  # bytes; a larger download is a link into the study's folder
@@ -26,19 +25,7 @@ OPEN_ARENAS = 3  # with more, each one's verdict is folded away
 
 _TYPES = {"pdf": "application/pdf", "png": "image/png", "svg": "image/svg+xml", "zip": "application/zip"}
 
-
-@dataclass(frozen=True)
-class Picture:
-    name: str
-    caption: str
-    inches: tuple[float, float]
-    wide: bool
-
-
-@dataclass(frozen=True)
-class Download:
-    address: str
-    name: str  # to save it under; empty for a link into the study's folder
+Picture = tuple[Chart, float, float]  # with its width and height in inches
 
 
 def _address(name: str, content: bytes) -> str:
@@ -46,14 +33,15 @@ def _address(name: str, content: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
-def _download(path: str, content: bytes) -> Download:
+def _download(path: str, content: bytes) -> tuple[str, str]:
+    """Its address, and the name to save it under: none for a link into the study's folder."""
     name = path.rpartition("/")[2]
     if MAX_PLAIN < len(content) < 10 * MAX_CARRIED and not name.endswith(".pdf"):
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w") as archive:
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)  # a ZipInfo has a fixed date
         name, content = f"{name}.zip", buffer.getvalue()
-    return Download(_address(name, content), name) if len(content) <= MAX_CARRIED else Download(path, "")
+    return (_address(name, content), name) if len(content) <= MAX_CARRIED else (path, "")
 
 
 def report_command(plan: Plan, settings: ReportSettings) -> str:
@@ -72,9 +60,7 @@ def _location(plan: Plan) -> list[str]:
     return [word for word in shlex.split(plan.command) if word.startswith("runs_dir=")][-1:]
 
 
-def page(
-    analysis: Analysis, tables: Sequence[Table], pictures: Sequence[Picture], files: Mapping[str, bytes], undrawn: int
-) -> str:
+def page(analysis: Analysis, tables: Sequence[Table], pictures: Sequence[Picture], files: Mapping[str, bytes]) -> str:
     """`files` holds what the page may show or offer for download, by its path in the study's folder."""
 
     def image(stem: str) -> str:
@@ -89,16 +75,18 @@ def page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(number=number, setting=setting, plural=count, metric=metric_name)
+    environment.filters.update(number=number, setting=setting, plural=count, metric=metric_name, shortened=shortened)
     return environment.get_template("page.html.jinja").render(
         analysis=analysis,
         plan=plan,
+        verdict=verdict(analysis),
+        methods=methods(analysis),
         folded=len(plan.arenas) > OPEN_ARENAS,
         arenas=list(zip(plan.arenas, analysis.arenas.itertuples(), strict=True)),
         evaluated=int(analysis.summary["runs"].sum()),
         tables=tables,
         pictures=pictures,
-        undrawn=undrawn,
+        undrawn=max(0, len(plan.arenas) - MAX_ARENAS),
         files=files,
         image=image,
         offered=lambda path: _download(path, files[path]),

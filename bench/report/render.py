@@ -1,21 +1,16 @@
 """All the files of a report, as bytes."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from bench.analyse import to_csv
+from bench.analyse.analysis import Analysis
 from bench.report.bibliography import bibliography
-from bench.report.gallery import MAX_ARENAS, charts
+from bench.report.gallery import charts
 from bench.report.latex import figure_float, table_float
-from bench.report.page import Picture, page
+from bench.report.page import page
 from bench.report.style import rendered
 from bench.report.table import as_markdown
 from bench.report.tables import tables
-
-if TYPE_CHECKING:
-    from bench.analyse.analysis import Analysis
 
 
 def render(analysis: Analysis, csvs: Mapping[str, bytes]) -> dict[str, bytes]:
@@ -35,7 +30,6 @@ def render(analysis: Analysis, csvs: Mapping[str, bytes]) -> dict[str, bytes]:
         files |= {f"figures/{name}.{suffix}": content for suffix, content in rendered(figure).items()}
         files[f"figures/{name}.tex"] = figure_float(name, chart.caption, width, wide).encode()
         files[f"figures/{name}.csv"] = to_csv(chart.data)
-        pictures.append(Picture(name, chart.caption, (width, height), wide))
+        pictures.append((chart, width, height))
 
-    undrawn = max(0, len(analysis.arenas) - MAX_ARENAS)
-    return {"report.html": page(analysis, supported, pictures, {**csvs, **files}, undrawn).encode(), **files}
+    return {"report.html": page(analysis, supported, pictures, {**csvs, **files}).encode(), **files}

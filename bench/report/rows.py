@@ -1,41 +1,35 @@
 """The figures that have a row for each configuration. Each takes a tidy table, and gives each arena a panel."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from bench.analyse.analysis import COSTS
-from bench.analyse.words import factor
+from bench.analyse.costs import COSTS
 from bench.report.axes import add_strip, log_axis, span
-from bench.report.chart import Chart, Sheet, chart
-from bench.report.layout import LINE, Canvas, by_arena, figure_width, finished, inches, shape, wrapped
-from bench.report.marks import CROSS, jitter, key
+from bench.report.chart import ArenaGroup, Chart, chart
+from bench.report.layout import LINE, Canvas, by_arena, figure_width, inches, shape, with_legend, wrapped
+from bench.report.marks import CROSS, jitter, legend_key
+from bench.report.numbers import factor, number
 from bench.report.style import FAINT, INK, SMALL, STRIPE, Look, styled
 from bench.report.wording import (
-    CAPPED,
     UNTRAINED,
-    capitalised,
+    capped_note,
     error_name,
     error_names,
     goal,
     median_interval,
-    number,
     pairing,
     runs_each,
 )
 from mlp import Array
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _VECTOR_POINTS = 5000  # more are drawn as a bitmap, which keeps the files small and quick to open
 _NO_SPEEDUP = {
@@ -69,13 +63,13 @@ def _frame(table: pd.DataFrame, canvas: Canvas) -> tuple[Figure, list[tuple[Axes
     return figure, panels, {name: row for row, name in enumerate(names)}
 
 
-def _aside(axes: Axes, row: int, text: str, bold: bool = False) -> None:
+def _label_right(axes: Axes, row: int, text: str, bold: bool = False) -> None:
     """A row's figure, to the right of the panel."""
     label = axes.annotate(text, (1, row), (3, 0), ("axes fraction", "data"), "offset points")
     label.set(size=SMALL, va="center", weight="bold" if bold else "normal")
 
 
-def _absent(axes: Axes, row: int, text: str) -> None:
+def _explain_empty_row(axes: Axes, row: int, text: str) -> None:
     """Why a row has no mark."""
     label = axes.text(0.02, row, text, transform=axes.get_yaxis_transform(), in_layout=False, clip_on=True)
     ground = {"facecolor": "white" if row % 2 else STRIPE, "linewidth": 0, "pad": 0.5}
@@ -101,7 +95,7 @@ def costs(table: pd.DataFrame, canvas: Canvas, cost: str) -> Figure:
         solved = rows["status"] == "reached"
         low, high = span(rows.loc[solved, "value"])
         log_axis(axes.xaxis, (low, high))
-        axes.xaxis.set_label_text(f"{capitalised(cost)} to the target")
+        axes.xaxis.set_label_text(f"{cost.capitalize()} to the target")
         if not solved.all():
             add_strip(axes.xaxis, 0.14)
         if not solved.any():
@@ -119,13 +113,13 @@ def costs(table: pd.DataFrame, canvas: Canvas, cost: str) -> Figure:
                 crosses = CROSS | free
                 crosses.update(markersize=size, alpha=alpha, transform=axes.get_yaxis_transform())
                 axes.plot(across, row + 0.64 * jitter(unsolved), **crosses)
-                _aside(axes, row, f"{unsolved:,}")
+                _label_right(axes, row, f"{unsolved:,}")
             if values.empty:
-                _absent(axes, row, "none solved")
-    legend = {"median": key(linestyle="", marker="|", markersize=6)}
+                _explain_empty_row(axes, row, "none solved")
+    legend = {"median": legend_key(linestyle="", marker="|", markersize=6)}
     if (table["status"] != "reached").any():
-        legend["unsolved, and how many"] = key(**CROSS)
-    return finished(figure, legend)
+        legend["unsolved, and how many"] = legend_key(**CROSS)
+    return with_legend(figure, legend)
 
 
 @styled()
@@ -139,18 +133,15 @@ def speedups(table: pd.DataFrame, canvas: Canvas) -> Figure:
         axes.axvline(1, color=INK, linewidth=0.5, zorder=1)
         for each in rows.itertuples():
             look, row, won = canvas.looks[each.configuration], places[each.configuration], bool(each.winner)
-            if each.outcome in _NO_SPEEDUP:
-                _absent(axes, row, _NO_SPEEDUP[each.outcome])
-            elif not each.reached:
-                _absent(axes, row, "none solved")
-            elif math.isnan(each.speedup):
-                _absent(axes, row, "the baseline solved none")
+            if each.outcome in _NO_SPEEDUP or math.isnan(each.speedup):
+                unsolved = "the baseline solved none" if each.reached else "none solved"
+                _explain_empty_row(axes, row, _NO_SPEEDUP.get(each.outcome, unsolved))
             else:
                 _estimate(axes, row, each.speedup, (each.speedup_low, each.speedup_high), look, 1.6 if won else 0.6)
-                _aside(axes, row, factor(each.speedup) + "†" * bool(each.capped), bold=won)
+                _label_right(axes, row, factor(each.speedup) + "†" * bool(each.capped), bold=won)
     baselines = table["baseline"].unique()
     label = f"baseline: {baselines[0]}" if len(baselines) == 1 else "baseline"
-    return finished(figure, {label: key(linestyle="", marker="|", markersize=7, markeredgewidth=0.5)})
+    return with_legend(figure, {label: legend_key(linestyle="", marker="|", markersize=7, markeredgewidth=0.5)})
 
 
 def _exact(errors: Array, rows: pd.DataFrame) -> NDArray[np.bool_]:
@@ -174,10 +165,14 @@ def prediction(table: pd.DataFrame, canvas: Canvas) -> Figure:
             if each.error <= high:
                 _estimate(axes, row, each.error, (each.error_low, each.error_high), look, 1.0)
             else:
-                _absent(axes, row, f"off the scale: {number(each.error)}" if each.error < math.inf else "diverged")
+                _explain_empty_row(
+                    axes, row, f"off the scale: {number(each.error)}" if each.error < math.inf else "diverged"
+                )
         for column, dashes in references.values():
             axes.axvline(max(rows[column].iloc[0], low), color=INK, linewidth=0.7, dashes=dashes, zorder=1)
-    return finished(figure, {name: key(dashes=dashes, linewidth=0.7) for name, (_, dashes) in references.items()})
+    return with_legend(
+        figure, {name: legend_key(dashes=dashes, linewidth=0.7) for name, (_, dashes) in references.items()}
+    )
 
 
 def _baseline(table: pd.DataFrame, match: tuple[str, ...]) -> str:
@@ -186,19 +181,18 @@ def _baseline(table: pd.DataFrame, match: tuple[str, ...]) -> str:
     return f"{kind}, such as {first}" if others else str(first)
 
 
-def charts(sheet: Sheet) -> Iterator[Chart]:
-    analysis, summary = sheet.analysis, sheet.summary
-    shown = sheet.select(summary, lines=False)
+def charts(group: ArenaGroup) -> Iterator[Chart]:
+    analysis, summary = group.analysis, group.summary
+    shown = group.select(summary, lines=False)
     size = runs_each(shown.of(summary))
 
-    needed = sheet.solved_runs["iterations"]
     runs = analysis.runs[analysis.runs["stage"] == "evaluate"]
-    for cost, column in zip(COSTS, ("iterations", "wall_seconds"), strict=True):
+    for cost, record in COSTS.items():
         medians = summary[["arena", "configuration"]].assign(median=summary[f"median_{cost}"]).dropna()
-        table = shown.of(runs[["arena", "configuration", "status"]].assign(value=runs[column]).merge(medians))
-        if needed.any() and (table["status"] == "reached").any():
-            caption = f"Every run's {cost} to {goal(sheet.arenas)}; {size}. The median counts unsolved runs too. "
-            caption += UNTRAINED * (cost == "iterations" and not needed.all())
+        table = shown.of(runs[["arena", "configuration", "status"]].assign(value=runs[record.column]).merge(medians))
+        if group.needed_training and (table["status"] == "reached").any():
+            caption = f"Every run's {cost} to {goal(group.arenas)}; {size}. The median counts unsolved runs too. "
+            caption += UNTRAINED * bool((table.loc[table["status"] == "reached", "value"] == 0).any())
             yield chart(f"costs-{cost}", caption, table, partial(costs, cost=cost), shown)
 
     for cost, table in shown.of(analysis.speedups).groupby("cost", sort=False):
@@ -207,17 +201,15 @@ def charts(sheet: Sheet) -> Iterator[Chart]:
             caption = (
                 f"Speed-up in {cost} over {_baseline(table, analysis.settings.match)}: the geometric mean of paired "
                 f"ratios, with its 95% interval ({pairing(table)}). Above 1 is cheaper than the baseline. Bold marks "
-                "a difference that the verdict accepts, after Holm's correction. "
-                + CAPPED
-                * bool(compared["capped"].any())
+                f"a difference that the verdict accepts, after Holm's correction. {capped_note(compared)}"
             )
             yield chart(f"speedups-{cost}", caption, table, speedups, shown)
 
     # Here an algorithm's best is the one that predicts best.
     ranked = summary.drop(columns="rank").merge(analysis.prediction[["arena", "configuration", "error"]])
-    shown = sheet.select(ranked.rename(columns={"error": "rank"}), lines=False)
+    shown = group.select(ranked.rename(columns={"error": "rank"}), lines=False)
     # The training error of a run that stopped at the target only echoes the target.
-    budgets = sheet.arenas.loc[sheet.arenas["target"].isna(), "arena"]
+    budgets = group.arenas.loc[group.arenas["target"].isna(), "arena"]
     table = shown.of(analysis.prediction)
     table = table[(table["rows"] == "heldout") | table["arena"].isin(budgets)]
     if (table["error"] < math.inf).any():

@@ -1,20 +1,17 @@
 """Which arenas share a figure, and which configurations it has room for."""
 
-from __future__ import annotations
-
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
+import pandas as pd
 from matplotlib.colors import to_hex, to_rgb
 
+from bench.records import Configuration
 from bench.report.layout import Canvas
 from bench.report.style import Look, look
 from mlp import MODES
 
-if TYPE_CHECKING:
-    import pandas as pd
+Series = tuple[str, str, str]  # a name, an algorithm and a mode
 
 MAX_PANELS = 12
 MAX_LINES = 16
@@ -47,7 +44,7 @@ class Selection:
         return rows.assign(configuration=rows["name"]).drop(columns="name")
 
 
-def alike(summary: pd.DataFrame) -> list[list[str]]:
+def arenas_by_legend(summary: pd.DataFrame) -> list[list[str]]:
     """Arenas in groups that can share a legend: they have most of their configurations in common."""
     groups: list[tuple[set[str], list[str]]] = []
     for arena, rows in summary.groupby("arena", sort=False):
@@ -67,7 +64,7 @@ def _shaded(colour: str, shade: float) -> str:
     return to_hex((red, green, blue))
 
 
-def looks(series: Iterable[tuple[str, str, str]], algorithms: Sequence[str], lines: bool = True) -> dict[str, Look]:
+def looks(series: Iterable[Series], algorithms: Sequence[str], lines: bool = True) -> dict[str, Look]:
     """For each name, algorithm and mode: the algorithm's colour and marker, and for `lines` a variant of its own."""
     rows = list(dict.fromkeys(series))
     variants: dict[str, int] = {}
@@ -86,22 +83,17 @@ def looks(series: Iterable[tuple[str, str, str]], algorithms: Sequence[str], lin
     return found
 
 
-def _in_order(series: Iterable[tuple[str, str, str]], algorithms: Sequence[str]) -> list[tuple[str, str, str]]:
-    """Each algorithm's together, by mode and then by the values in their names; tuned ones last."""
-
-    def place(each: tuple[str, str, str]) -> tuple[int, str, bool, list[float]]:
-        name, algorithm, mode = each
-        values = [float(value) for value in re.findall(r"=(\d+\.?\d*(?:e[-+]?\d+)?)", name)]
-        return algorithms.index(algorithm), mode, "tuned" in name, values
-
-    return sorted(series, key=place)
+def _in_order(series: Iterable[Series], algorithms: list[str], planned: Sequence[Configuration]) -> list[Series]:
+    """Each algorithm's together, by mode and then by their values; tuned ones last."""
+    values = {each.label: (bool(each.tuning), each.batch_size or 0, *each.hyperparameters.values()) for each in planned}
+    return sorted(series, key=lambda each: (algorithms.index(each[1]), each[2], values.get(each[0], ())))
 
 
 def _best(rows: pd.DataFrame, each: int) -> pd.DataFrame:
     return rows[rows.groupby(["arena", "algorithm"])["rank"].rank(method="first") <= each]
 
 
-def select(rows: pd.DataFrame, canvas: Canvas, algorithms: Sequence[str], *, lines: bool) -> Selection:
+def select(rows: pd.DataFrame, canvas: Canvas, planned: Sequence[Configuration], lines: bool, noun: str) -> Selection:
     """Choose among rows with an arena, configuration, algorithm, mode and rank, for a figure of lines or of rows."""
     several = rows["arena"].nunique() > 1
     limit = MAX_LINES if lines or rows["arena"].nunique() > 4 else MAX_ROWS
@@ -113,13 +105,14 @@ def select(rows: pd.DataFrame, canvas: Canvas, algorithms: Sequence[str], *, lin
     if counts.sum() > limit or (lines and tangled):
         each = 1 if several else max(1, (_LINES_WHEN_CUT if lines else _ROWS_WHEN_CUT) // len(counts))
         rows = _best(rows, each)
-        note = f"Of {total:,} configurations, only each algorithm's best {f'{each} are' if each > 1 else 'is'} shown"
+        note = f"Of {total:,} {noun}, only each algorithm's best {f'{each} are' if each > 1 else 'is'} shown"
         if several:  # which one is best can differ from arena to arena
             rows, note = rows.assign(name=rows["algorithm"], mode=""), f"{note} in each arena"
         if len(counts) > limit:
             kept = rows.groupby("algorithm")["rank"].mean().nsmallest(limit).index
             rows, note = rows[rows["algorithm"].isin(kept)], f"{note}, for the best {limit} algorithms"
         note += "; the choice was made on these same runs."
+    algorithms = list(dict.fromkeys(each.algorithm for each in planned))
     series = rows[["name", "algorithm", "mode"]].drop_duplicates("name").itertuples(index=False)
-    styles = looks(_in_order(series, algorithms), algorithms, lines)
+    styles = looks(_in_order(series, algorithms, planned), algorithms, lines)
     return Selection(rows[["arena", "configuration", "name"]], replace(canvas, looks=styles), note)

@@ -1,25 +1,20 @@
 """The figures of cost against a hyperparameter's value."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bench.phrases import count
 from bench.report.axes import add_strip, log_axis, span
-from bench.report.chart import Chart, Sheet, chart
-from bench.report.layout import Canvas, by_arena, finished, grid, wrapped
-from bench.report.marks import CROSS, draw_lines, jitter, key, legend_of
+from bench.report.chart import ArenaGroup, Chart, chart
+from bench.report.layout import Canvas, by_arena, grid, with_legend, wrapped
+from bench.report.marks import CROSS, draw_lines, jitter, legend_key, legend_of
 from bench.report.style import FONT_SIZE, INK, styled
 from bench.report.wording import printable, runs_each
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _MAX_PANELS = 16
 _RING: dict[str, Any] = {**CROSS, "marker": "o", "markersize": 6, "fillstyle": "none", "color": INK}
@@ -60,10 +55,10 @@ def swept(table: pd.DataFrame, canvas: Canvas) -> Figure:
         rows = _placed(axes, part.sort_values("value", kind="stable"), _ylabel(part), part["result"] == math.inf)
         draw_lines(axes, rows, "place", "result", canvas, every=True)
         axes.plot("place", "result", data=rows[rows["solved"] < 1], **_RING)
-    bounds = {"some runs unsolved": key(**_RING)} if table["solved"].between(0, 1, "neither").any() else {}
+    bounds = {"some runs unsolved": legend_key(**_RING)} if table["solved"].between(0, 1, "neither").any() else {}
     if (table["result"] == math.inf).any():
-        bounds["none solved" if table["solved"].notna().any() else "diverged"] = key(**CROSS)
-    return finished(figure, legend_of(table, canvas) | bounds)
+        bounds["none solved" if table["solved"].notna().any() else "diverged"] = legend_key(**CROSS)
+    return with_legend(figure, legend_of(table, canvas) | bounds)
 
 
 def _unfinished(trials: pd.DataFrame) -> pd.Series:
@@ -80,43 +75,42 @@ def trials(table: pd.DataFrame, canvas: Canvas) -> Figure:
         rows = _placed(axes, part, _ylabel(part), _unfinished(part))
         axes.plot("place", "result", data=rows, linestyle="", alpha=0.75, **canvas.looks[name].points(2.8))
         axes.plot("place", "result", data=rows[rows["winner"]], **_RING)
-    crosses = {"unfinished, off the scale": key(**CROSS)} if _unfinished(table).any() else {}
-    return finished(figure, {"a repeat's winner": key(**_RING), **crosses})
+    crosses = {"unfinished, off the scale": legend_key(**CROSS)} if _unfinished(table).any() else {}
+    return with_legend(figure, {"a repeat's winner": legend_key(**_RING), **crosses})
 
 
-def _points(sheet: Sheet, source: str) -> pd.DataFrame:
-    points = sheet.within(sheet.analysis.sensitivity)
+def _points(group: ArenaGroup, source: str) -> pd.DataFrame:
+    points = group.within(group.analysis.sensitivity)
     points = points[points["source"] == source]
     telling = points.loc[points["result"] < math.inf, "arena"]
     return points[points["arena"].isin(telling)]
 
 
-def sweep_charts(sheet: Sheet) -> Iterator[Chart]:
-    for name, points in _points(sheet, "sweep").groupby("hyperparameter", sort=False):
+def sweep_charts(group: ArenaGroup) -> Iterator[Chart]:
+    for name, points in _points(group, "sweep").groupby("hyperparameter", sort=False):
         table = points.assign(configuration=points["series"]).drop(columns="series")
         lowest = table.groupby(["arena", "configuration", "algorithm", "mode"], sort=False)["result"].min()
-        shown = sheet.select(lowest.rename("rank").reset_index(), lines=True)
-        shown = replace(shown, note=shown.note.replace("configurations", "lines"))
+        shown = group.select(lowest.rename("rank").reset_index(), lines=True, noun="lines")
         caption = (
             f"Sensitivity to {printable(name)}: the {_MEASURES[table['measure'].iloc[0]]} at each value; "
-            f"{runs_each(sheet.summary)}. "
+            f"{runs_each(group.summary)}. "
         )
         caption += "Where runs are unsolved, it is a lower bound." * bool((table["solved"] < 1).any())
         yield chart("sensitivity", caption, shown.of(table), swept, shown)
 
 
-def tuning_charts(sheet: Sheet) -> Iterator[Chart]:
+def tuning_charts(group: ArenaGroup) -> Iterator[Chart]:
     """For the first tuned arena only, as each hyperparameter of each algorithm needs a panel."""
-    points = _points(sheet, "tuning")
-    arena = Sheet(sheet.analysis, list(points["arena"].head(1)))
+    points = _points(group, "tuning")
+    arena = ArenaGroup(group.analysis, list(points["arena"].head(1)))
     if arena.summary.empty:
         return
-    shown = sheet.select(arena.summary[arena.summary["tuned"]], lines=False)
+    shown = group.select(arena.summary[arena.summary["tuned"]], lines=False)
     points = shown.of(points)
     panel = points.groupby(["configuration", "hyperparameter"], sort=False).ngroup()
     figures = math.ceil(panel.nunique() / _MAX_PANELS)
     each = 4 * math.ceil(panel.nunique() / figures / 4)  # whole rows of panels
-    restarts = count(arena.within(sheet.analysis.tuning)["restarts"].max(), "tuning restart")
+    restarts = count(arena.within(group.analysis.tuning)["restarts"].max(), "tuning restart")
     for _, table in points.groupby(panel // each):
         caption = (
             f"Sensitivity to the tuned hyperparameters{f' in {arena.labels[0]}' * shown.canvas.titled}. A point is "

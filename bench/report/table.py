@@ -1,19 +1,16 @@
 """A table of finished text, and its plain renderings."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import pandas as pd
 from tabulate import tabulate
 
+from bench.analyse.analysis import Analysis
 from bench.report.wording import printable
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MAX_ROWS = 400
 
@@ -33,10 +30,10 @@ class Column:
 @dataclass(frozen=True)
 class Table:
     name: str
-    caption: str
-    columns: tuple[Column, ...]
     data: pd.DataFrame
-    by_arena: bool  # the study has several arenas, so each one's rows stand under its label
+    columns: Sequence[Column]
+    caption: str
+    by_arena: bool = False  # the study has several arenas, so each one's rows stand under its label
 
     @property
     def note(self) -> str:
@@ -50,6 +47,10 @@ class Table:
         rows = self.data.head(MAX_ROWS).itertuples(index=False)
         for heading, group in groupby(rows, key=lambda row: row.arena if self.by_arena else ""):
             yield printable(heading), [tuple(printable(each.cell(row)) for each in self.columns) for row in group]
+
+
+def table_of(analysis: Analysis, name: str, data: pd.DataFrame, columns: Sequence[Column], caption: str) -> Table:
+    return Table(name, data, columns, caption.strip(), by_arena=len(analysis.findings) > 1 and "arena" in data)
 
 
 def _aligned(table: Table, titles: Sequence[str], rows: Sequence[Row], style: str) -> str:

@@ -1,49 +1,19 @@
 """The tables of a report, each a choice of columns from one of the analysis's tidy tables."""
 
-from __future__ import annotations
+from typing import Any
 
-import math
-from typing import TYPE_CHECKING, Any
+import pandas as pd
 
-from bench.analyse.paired import fewest_restarts
-from bench.report.columns import (
-    CONFIGURATION,
-    HOLM,
-    OUTCOME,
-    SOLVED,
-    SPEEDUP,
-    diverged,
-    estimate,
-    median,
-    plain,
-    table_of,
-    text,
-    time_unit,
-    unsolved,
-)
-from bench.report.paper_tables import claims, paper, rates
-from bench.report.table import Column, Table
-from bench.report.wording import (
-    CAPPED,
-    error_name,
-    error_names,
-    goal,
-    median_interval,
-    metric_name,
-    number,
-    p_value,
-    pairing,
-    percent,
-    runs_each,
-    setting,
-    whole,
-    with_interval,
-)
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from bench.analyse.analysis import Analysis
+from bench.analyse.across import problems_for_all_pairs
+from bench.analyse.analysis import Analysis
+from bench.analyse.costs import COSTS, Cost
+from bench.analyse.prediction import class_measures
+from bench.preset_modules import ask_preset
+from bench.report import wording
+from bench.report.columns import CONFIGURATION, HOLM, SOLVED, Show, estimate, plain, speedup, text, time_unit, unsolved
+from bench.report.numbers import mean_rank, number, p_value, percent, setting, whole, with_interval
+from bench.report.table import Column, Table, table_of
+from bench.report.wording import capped_note, goal, median_interval, metric_name, pairing, runs_each
 
 _SCALES = {"linear": "linear", "log": "log", "log1m": "log of 1 − value"}
 
@@ -60,15 +30,16 @@ def _with_target(analysis: Analysis, rows: pd.DataFrame, has: bool = True) -> pd
     return rows[rows["arena"].isin(arenas.loc[arenas["target"].notna() == has, "arena"])]
 
 
+def _unit(rows: pd.DataFrame, cost: Cost) -> tuple[str, Show]:
+    return time_unit(rows[f"median_{cost.name}"]) if cost.clocked else (cost.name, whole)
+
+
 def summary(analysis: Analysis) -> Table:
-    rows = _with_target(analysis, analysis.summary)
-    unit, show = time_unit(rows["median_seconds"])
-    columns = [
-        CONFIGURATION,
-        SOLVED,
-        estimate("Median\niterations", "median_iterations", whole, unsolved),
-        median(f"Median\n{unit}", "median_seconds", show),
-    ]
+    rows, columns = _with_target(analysis, analysis.summary), [CONFIGURATION, SOLVED]
+    for place, cost in enumerate(COSTS.values()):
+        unit, show = _unit(rows, cost)
+        # There is room for one interval.
+        columns.append((plain if place else estimate)(f"Median\n{unit}", f"median_{cost.name}", show, unsolved))
     intervals = median_interval(rows["median_iterations_low"])
     caption = f"Cost of reaching {goal(analysis.arenas)}, with {intervals}.{_unsolved(rows)}"
     return table_of(analysis, "summary", rows, columns, caption)
@@ -76,7 +47,7 @@ def summary(analysis: Analysis) -> Table:
 
 def _costs(analysis: Analysis, cost: str) -> Table:
     rows = _with_target(analysis, analysis.summary)
-    unit, show = time_unit(rows["median_seconds"]) if cost == "seconds" else (cost, whole)
+    unit, show = _unit(rows, COSTS[cost])
     restricted = estimate(f"Restricted mean\n{unit}", f"restricted_mean_{cost}", show)
     columns = [
         CONFIGURATION,
@@ -86,7 +57,7 @@ def _costs(analysis: Analysis, cost: str) -> Table:
         estimate(f"ERT\n{unit}", f"ert_{cost}", show),
     ]
     caption = (
-        f"{'Time' if cost == 'seconds' else 'Iterations'} to reach {goal(analysis.arenas)}; {runs_each(rows)}. "
+        f"{'Time' if COSTS[cost].clocked else cost.capitalize()} to reach {goal(analysis.arenas)}; {runs_each(rows)}. "
         "The restricted mean counts an unsolved run at the cap; the expected running time (ERT) is all cost spent "
         "over the successes. In brackets, 95% intervals: Wilson's for the rate, from order statistics for the median, "
         f"by the delta method for the others.{_unsolved(rows)}"
@@ -103,47 +74,55 @@ def budget(analysis: Analysis) -> Table:
         plain("Runs", "runs", whole),
         plain("Diverged", "diverged", whole),
         Column("Measure", lambda row: metric_name(metrics[row.arena]), numeric=False),
-        median("Median\nerror", "median_error", number, diverged),
+        plain("Median\nerror", "median_error", number, lambda row: "diverged"),
         plain(f"{unit} per\niteration", "seconds_per_iteration", show),
     ]
     caption = "Training error after a fixed budget of iterations. A diverged run counts as an infinite error."
     return table_of(analysis, "budget", rows, columns, caption)
 
 
-def _comparisons(analysis: Analysis, cost: str) -> Table:
-    def speedup(row: Any) -> str:
-        if bool(row.reached_a) == bool(row.reached_b):
-            return SPEEDUP.cell(row)
-        return f"{'B' if row.reached_a else 'A'} solved none"
+def _pair_columns() -> list[Column]:
+    def factor(row: Any) -> str:
+        one_failed = bool(row.reached_a) != bool(row.reached_b)
+        return f"{'B' if row.reached_a else 'A'} solved none" if one_failed else speedup(row)
 
+    def outcome(row: Any) -> str:
+        return {row.a: "A is faster", row.b: "B is faster"}.get(row.winner, str(row.outcome))
+
+    return [text("A", "a"), text("B", "b"), Column("Speed-up", factor), HOLM, Column("Outcome", outcome, numeric=False)]
+
+
+def _comparisons(analysis: Analysis, cost: str) -> Table:
     rows = analysis.comparisons[analysis.comparisons["cost"] == cost]
-    columns = [text("A", "a"), text("B", "b"), Column(SPEEDUP.title, speedup), HOLM, OUTCOME]
     caption = (
         f"Paired comparisons in {cost}. The speed-up is the geometric mean of B's cost over A's, with its 95% interval "
         f"({pairing(rows)}): above 1, A is cheaper. Only p is corrected for the number of tests. "
-        + CAPPED
-        * bool(rows["capped"].any())
     )
-    return table_of(analysis, f"comparisons-{cost}", rows, columns, caption.strip())
+    return table_of(analysis, f"comparisons-{cost}", rows, _pair_columns(), caption + capped_note(rows))
+
+
+def _looser(analysis: Analysis) -> Table:
+    rows, columns = analysis.looser, [text("Cost", "cost"), plain("Target", "target", setting), *_pair_columns()]
+    caption = f"The wins of each leader, A, tested again at looser targets ({pairing(rows)}). {capped_note(rows)}"
+    return table_of(analysis, "looser-targets", rows, columns, caption)
 
 
 def _prediction(analysis: Analysis) -> Table:
     rows = analysis.prediction[analysis.prediction["runs"] > 0]
     columns = [
         CONFIGURATION,
-        estimate("Network", "error", number, diverged),
+        estimate("Network", "error", number, lambda row: "diverged"),
         plain("Linear fit", "linear_error"),
         plain("Mean", "mean_error"),
     ]
     if len(rows.drop_duplicates(["rows", "metric"])) > 1:
-        columns.insert(1, Column("Measure", lambda row: error_name(row.rows, row.metric), numeric=False))
-    if rows["accuracy"].notna().any():
-        columns += [
-            plain("Network's\naccuracy", "accuracy", percent),
-            plain("Linear\naccuracy", "linear_accuracy", percent),
-        ]
+        columns.insert(1, Column("Measure", lambda row: wording.error_name(row.rows, row.metric), numeric=False))
+    for name in class_measures():
+        if rows[name].notna().any():
+            label = metric_name(name)
+            columns += [plain(f"Network's\n{label}", name), plain(f"Linear\n{label}", f"linear_{name}")]
     caption = (
-        f"{error_names(rows)} of the trained networks: the median over runs "
+        f"{wording.error_names(rows)} of the trained networks: the median over runs "
         f"({runs_each(rows)}) with {median_interval(rows['error_low'])}, beside the errors of a least-squares fit "
         "and of predicting the training mean. A diverged run counts as an infinite error."
     )
@@ -164,7 +143,7 @@ def _errors(analysis: Analysis) -> Table:
     columns = [
         text("A", "a"),
         text("B", "b"),
-        Column("Rows", lambda row: "held-out" if row.rows == "heldout" else row.rows, numeric=False),
+        Column("Rows", lambda row: wording.ROWS[row.rows], numeric=False),
         Column("Ratio", ratio),
         HOLM,
         Column("Outcome", better, numeric=False),
@@ -205,12 +184,12 @@ def _tuning(analysis: Analysis) -> Table:
     return table_of(analysis, "tuning", rows, columns, caption)
 
 
-def ranks(analysis: Analysis) -> Table:
+def _ranks(analysis: Analysis) -> Table:
     rows = analysis.ranks
     columns = [
         text("Cost", "cost"),
         CONFIGURATION,
-        plain("Mean\nrank", "mean_rank", "{:.1f}".format),
+        plain("Mean\nrank", "mean_rank", mean_rank),
         Column("Cheapest\nin", lambda row: f"{row.wins}/{row.arenas}"),
         Column("Solved\nin", lambda row: f"{row.solved}/{row.arenas}"),
     ]
@@ -222,7 +201,7 @@ def ranks(analysis: Analysis) -> Table:
         columns.append(HOLM)
         found = ", ".join(f"{p_value(row.p_friedman)} in {row.cost}" for row in tests.itertuples())
         caption += f"Friedman's p: {found}. Where it is significant, each gets Wilcoxon's test against "
-        if tests["problems"].iloc[0] < fewest_restarts(math.comb(rows["configuration"].nunique(), 2)):
+        if tests["problems"].iloc[0] < problems_for_all_pairs(rows["configuration"].nunique()):
             caption += f"the baseline, {tests['against'].iloc[0]}."
         else:
             caption += "the first, corrected for all pairs, since the data chose the first."
@@ -231,19 +210,8 @@ def ranks(analysis: Analysis) -> Table:
 
 def tables(analysis: Analysis) -> list[Table]:
     """Those that the study supports, in reading order."""
-    every = [
-        paper(analysis),
-        rates(analysis),
-        claims(analysis),
-        ranks(analysis),
-        summary(analysis),
-        budget(analysis),
-        _costs(analysis, "iterations"),
-        _costs(analysis, "seconds"),
-        _comparisons(analysis, "iterations"),
-        _comparisons(analysis, "seconds"),
-        _prediction(analysis),
-        _errors(analysis),
-        _tuning(analysis),
-    ]
+    every = ask_preset(analysis.plan, "tables", analysis) or []
+    every += [kind(analysis) for kind in (_ranks, summary, budget)]
+    every += [kind(analysis, cost) for kind in (_costs, _comparisons) for cost in COSTS]
+    every += [kind(analysis) for kind in (_looser, _prediction, _errors, _tuning)]
     return [table for table in every if not table.data.empty]

@@ -166,7 +166,10 @@ def paper(**options):
             values = {"learning_rate": rate, "momentum": 0.9 if algorithm == "momentum" else 1.0}
             truths.append(replace(method, label=f"{method.label}, α={rate}", median=median, hyperparameters=values))
         truths.append(replace(method, label=f"{method.label}, tuned", median=when_tuned, tuning=TUNING))
-    return results(truths, **({"preset": "paper", "report": ReportSettings(match=("learning_rate",))} | options))
+    return results(
+        truths,
+        **({"preset": "paper", "analysis": "paper", "report": ReportSettings(match=("learning_rate",))} | options),
+    )
 
 
 def _id(*parts):

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from bench.analyse.analysis import COSTS
 from bench.analyse.comparisons import compare
+from bench.analyse.costs import COSTS, ITERATIONS
 from bench.analyse.family import family
 from bench.analyse.sample import Sample
 from bench.analyse.summary import summarise
@@ -54,8 +54,7 @@ class World:
             "start": restarts,
             "restart": restarts,
             "cpu": np.full(self.restarts, "cpu"),
-            "status": np.full(self.restarts, "capped"),
-            **dict.fromkeys(["pooled_rmspe", "wall_seconds", "cpu_seconds"], np.ones(self.restarts)),
+            "pooled_rmspe": np.ones(self.restarts),
         }
         for _ in range(count):
             samples = []
@@ -63,7 +62,9 @@ class World:
             for each, needed in zip(arena.configurations, truths, strict=True):
                 spent = np.minimum(needed, self.cap)
                 seconds = spent * 1e-5 * rng.lognormal(0, 0.05, self.restarts)
-                samples.append(Sample(arena, each, stored, {}, 1.0, np.isfinite(needed), spent, spent, seconds))
+                runs = stored | {"status": np.where(np.isfinite(needed), "reached", "capped")}
+                runs |= {"iterations": spent, "evaluations": spent, "wall_seconds": seconds, "cpu_seconds": seconds}
+                samples.append(Sample(arena, each, runs, {}, "cpu", 1.0, runs))
             yield samples
 
 
@@ -74,12 +75,12 @@ WORLDS = [
 ]
 
 
-def false_verdicts(world, count, configurations=4):
+def false_verdicts(world, count, configurations=4, seed=1):
     """For each cost, the share of studies of equal configurations in which any pair has a winner."""
     wrong = []
-    for samples in world.studies([1] * configurations, count, np.random.default_rng(1)):
+    for samples in world.studies([1] * configurations, count, np.random.default_rng(seed)):
         pairs = family(samples, ReportSettings())
-        wrong.append([any(test.winner for test in compare(pairs, cost)) for cost in COSTS])
+        wrong.append([any(test.winner for test in compare(pairs, cost)) for cost in COSTS.values()])
     return dict(zip(COSTS, np.mean(wrong, axis=0), strict=True))
 
 
@@ -90,20 +91,19 @@ def twice_as_fast(world, count):
     spent = np.minimum(slow, world.cap)
     truths = {
         "success_rate": np.isfinite(slow).mean(),
-        "median_iterations": np.quantile(slow, 0.5, method="inverted_cdf"),
-        "restricted_mean_iterations": spent.mean(),
-        "ert_iterations": spent.sum() / np.isfinite(slow).sum(),
+        "median": np.quantile(slow, 0.5, method="inverted_cdf"),
+        "restricted_mean": spent.mean(),
+        "ert": spent.sum() / np.isfinite(slow).sum(),
     }
-    speedup = np.exp(np.mean(np.log(np.minimum(slow, world.cap + 1) / np.minimum(fast, world.cap + 1))))
+    truths["speedup"] = np.exp(np.mean(np.log(np.minimum(slow, world.cap + 1) / np.minimum(fast, world.cap + 1))))
     rows = []
     for samples in world.studies([2, 1], count, rng):
         pairs = family(samples, ReportSettings())
-        (test,) = compare(pairs, "iterations")
-        row = summarise(samples, pairs, "cpu")[1]
-        covered = {name: row[f"{name}_low"] <= truth <= row[f"{name}_high"] for name, truth in truths.items()}
-        rows.append(
-            {"found": test.winner == test.a, "speedup": test.speedup_low <= speedup <= test.speedup_high} | covered
-        )
+        (test,) = compare(pairs, ITERATIONS)
+        _, row = summarise(samples, pairs)
+        estimates = {"speedup": test.speedup, "success_rate": row.success_rate} | row.costs["iterations"]._asdict()
+        covered = {name: each.low <= truths[name] <= each.high for name, each in estimates.items()}
+        rows.append({"found": test.winner == test.a} | covered)
     return pd.DataFrame(rows).mean().to_dict()
 
 

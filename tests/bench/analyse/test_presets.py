@@ -1,10 +1,16 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import pandas as pd
 import pytest
 
 from bench.analyse import analyse
+from bench.errors import BadInput
 from bench.plan import compose
+from bench.preset_modules import require_analysis
+from bench.presets.paper import rows
+from bench.presets.paper.claimed import BATCH, judge
 from bench.records import ReportSettings, Results
 from tests.bench import made_up
 from tests.bench.made_up import Method
@@ -12,36 +18,32 @@ from tests.bench.made_up import Method
 COSINE = Method("cosine", algorithm="cosine_momentum", median=100, spread=0.1)
 
 
-def test_the_paper_study_opens_with_its_claim():
+def outcomes(results):
+    """The judgement of the claim against batch momentum, at each setting."""
+    (found,) = analyse(results, results.plan.report).findings
+    return {setting.name: judge(test, 19) for setting, test in rows.tests_against(found, BATCH).items()}
+
+
+def test_the_paper_study_sets_our_figures_beside_the_papers():
     results = made_up.paper()
     analysis = analyse(results, results.plan.report)
-    opening = analysis.verdict[0].text
-    assert opening.startswith("The paper's claim that the cosine rule needs 19 times fewer iterations than batch")
-    assert "does not hold at the common learning rate 0.01" in opening
-    assert "confirmed at none of the 5 common rates" in opening
-    assert "when each method is equally tuned" in opening
     assert list(analysis.paper.setting) == ["α = 0.01"] * 3 + ["tuned"] * 3
     assert list(analysis.paper.paper_iterations) == [15_885, 40_795, 2_121] * 2
     rate = analysis.rates.query("rival == 'Momentum, batch' and learning_rate == 0.01").iloc[0]
     assert rate.speedup_low < 15_700 / 2_230 < rate.speedup_high
+    judged = outcomes(results)
+    assert (judged["α = 0.01"], judged["tuned"], len(judged)) == ("does not hold", "does not hold", 6)
+    assert "holds" not in judged.values()
 
 
 def test_a_rival_that_fails_confirms_no_factor():
     rates = {rate: {"learning_rate": rate} for rate in (0.01, 0.5)}
     methods = [replace(COSINE, label=f"cosine {rate}", hyperparameters=values) for rate, values in rates.items()]
     methods += [Method(f"m {r}", algorithm="momentum", diverged=r > 0.1, hyperparameters=v) for r, v in rates.items()]
-    analysis = analyse(made_up.results(methods, preset="paper"), ReportSettings())
-    assert "At 0.5, batch momentum solved 0 of 30 runs, too few to judge a factor by." in analysis.verdict[0].text
-    assert "holds at" not in analysis.verdict[0].text
-    assert list(analysis.rates.rival_failed) == list(analysis.rates.speedup.isna()) == [False, True]
-
-
-def test_the_short_verdict_of_the_paper_study_has_both_settings_both_costs_and_the_notes():
-    results = made_up.paper(notes=("The data are a stand-in.",))
-    text = " ".join(each.text for each in analyse(results, results.plan.report).short_verdict)
-    for words in ("common learning rate 0.01", "equally tuned", "In seconds,", "The data are a stand-in."):
-        assert words in text
-    assert len(text.split()) < 220
+    results = made_up.results(methods, analysis="paper")
+    assert outcomes(results)["α = 0.5"] == "undecided"
+    table = analyse(results, ReportSettings()).rates
+    assert list(table.rival_failed) == list(table.speedup.isna()) == [False, True]
 
 
 def test_the_papers_pairs_are_tested_even_in_a_baseline_family():
@@ -50,22 +52,24 @@ def test_the_papers_pairs_are_tested_even_in_a_baseline_family():
 
 
 @pytest.mark.parametrize(
-    ("median", "cap", "words"),
-    [
-        (3000, 10**5, "momentum holds at"),
-        (700, 10**5, "does not hold at"),
-        (3000, 1000, "neither confirmed nor ruled out"),
-    ],
+    ("median", "cap", "outcome"), [(3000, 10**5, "holds"), (700, 10**5, "does not hold"), (3000, 1000, "undecided")]
 )
-def test_the_claim_follows_the_runs_and_a_cap_cannot_refute_it(median, cap, words):
-    results = made_up.results([Method("momentum", median=median, spread=0.1), COSINE], cap=cap, preset="paper")
-    assert words in analyse(results, ReportSettings()).verdict[0].sentences[0]
+def test_the_claim_follows_the_runs_and_a_cap_cannot_refute_it(median, cap, outcome):
+    results = made_up.results([Method("momentum", median=median, spread=0.1), COSINE], cap=cap, analysis="paper")
+    assert outcomes(results) == {"α = 0.01": outcome}
 
 
 @pytest.mark.parametrize("options", [{"configurations": [COSINE]}, {"configurations": 2, "target": None}])
 def test_overrides_that_leave_no_comparison_leave_the_claim_untested(options):
-    results = made_up.results(**options, preset="paper")
-    assert "is not tested here" in analyse(results, ReportSettings()).verdict[0].text
+    assert outcomes(made_up.results(**options, analysis="paper")) == {}
+
+
+def test_an_unknown_analysis_is_refused_without_loading_any():
+    code = "from bench.preset_modules import *; import sys; require_analysis('claims'); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"pandas", "bench.analyse", "bench.presets"} & set(loaded)
+    with pytest.raises(BadInput, match=r"'papers'\. Choose claims or paper"):
+        require_analysis("papers")
 
 
 def claims_study(truth):
@@ -115,7 +119,7 @@ def the_opposite(arena, each):
 def test_claims_hold_in_a_world_that_agrees_with_the_paper():
     analysis = analyse(claims_study(as_claimed), ReportSettings())
     assert set(analysis.claims.outcome) == {"holds"}
-    assert [each.sentences[0] for each in analysis.verdict[:5]] == [f"Claim {n} holds." for n in range(1, 6)]
+    assert set(analysis.claims.claim) == {1, 2, 3, 4, 5}
 
 
 def test_claims_fail_in_a_world_that_does_not():

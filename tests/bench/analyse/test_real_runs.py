@@ -37,8 +37,8 @@ def test_the_median_curve_is_the_median_of_the_stored_curves(studies):
     assert list(curve.error) == list(np.quantile(held, 0.5, axis=0, method="inverted_cdf"))
 
 
-def test_sweden_is_said_to_be_memorised(studies):
-    assert "The network memorises its 54 training rows" in studies[5].verdict
+def test_sweden_is_found_to_be_memorised(studies):
+    assert studies[5].analysis.findings[0].best_prediction.memorised_error < 10
 
 
 def test_one_algorithm_tuned_several_times_seldom_differs_from_itself(runs_dir):

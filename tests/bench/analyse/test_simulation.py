@@ -1,19 +1,29 @@
 """A quick version of the simulation. Each bound lies three standard errors from its goal."""
 
+import numpy as np
 import pytest
 
 from tests.bench.analyse.simulation import WORLDS, World, false_verdicts, twice_as_fast
 
-STUDIES = 400
+STUDIES, EQUAL_STUDIES = 400, 2000
 
 
-def margin(share):
-    return 3 * (share * (1 - share) / STUDIES) ** 0.5
+def margin(share, studies=STUDIES):
+    return 3 * (share * (1 - share) / studies) ** 0.5
 
 
-@pytest.mark.parametrize("world", WORLDS, ids=str)
-def test_equal_configurations_seldom_get_a_winner(world):
-    assert max(false_verdicts(world, STUDIES, configurations=3).values()) <= 0.05 + margin(0.05)
+@pytest.mark.parametrize("tuned", [False, True])
+def test_two_equal_configurations_get_a_winner_in_one_study_of_twenty(tuned):
+    """A single pair is the hardest case, since Holm's correction leaves it no slack."""
+    worlds = [(seed, world) for seed, world in enumerate(WORLDS) if world.tuned == tuned]
+    shares = np.array([list(false_verdicts(world, EQUAL_STUDIES, 2, seed).values()) for seed, world in worlds])
+    assert shares.max() <= 0.05 + margin(0.05, EQUAL_STUDIES)  # 6.5% in any one world
+    assert 0.03 < shares.mean(axis=0).max() <= 0.05 + margin(0.05, len(worlds) * EQUAL_STUDIES)  # 5.7% over all
+
+
+def test_more_equal_configurations_get_no_more_false_verdicts():
+    shares = false_verdicts(World(0.0, stuck=False, tuned=True), EQUAL_STUDIES)
+    assert max(shares.values()) <= 0.05 + margin(0.05, EQUAL_STUDIES)
 
 
 @pytest.mark.parametrize("world", WORLDS, ids=str)

@@ -1,5 +1,4 @@
 import csv
-import dataclasses
 import json
 import subprocess
 import sys
@@ -91,7 +90,8 @@ def test_tuning_runs_are_listed_but_enter_no_verdict():
     whole = analyse(results, DEFAULT)
     without = analyse(replace(results, runs=results.runs.query("stage == 'evaluate'")), DEFAULT)
     assert whole.runs.stage.value_counts().to_dict() == {"tune": 2 * 8 * 2 * 10, "evaluate": 60}
-    assert whole.verdict == without.verdict
+    for table in ("comparisons", "looser", "errors", "prediction", "arenas"):
+        pd.testing.assert_frame_equal(getattr(whole, table), getattr(without, table))
     pd.testing.assert_frame_equal(whole.summary, without.summary)
 
 
@@ -247,12 +247,15 @@ def test_ten_problems_get_friedmans_test():
     assert list(ranks.p_holm[1:]) == pytest.approx([3 * 2 / 2**10] * 2)
 
 
-def test_tables_keep_their_columns_when_no_run_has_finished():
-    results = made_up.paper()
-    full, empty = analyse(results, DEFAULT), analyse(replace(results, runs=results.runs[:0]), DEFAULT)
-    for field in dataclasses.fields(full):
-        if isinstance(table := getattr(full, field.name), pd.DataFrame):
-            assert set(getattr(empty, field.name)) == set(table) - {*full.hyperparameters * (field.name == "runs")}
+TABLES = "arenas summary comparisons speedups looser solved curves targets prediction errors tuning sensitivity "
+TABLES += "profiles ranks paper rates claims"
+
+
+@pytest.mark.parametrize("table", TABLES.split())
+def test_a_table_keeps_its_columns_in_a_study_that_does_not_support_it(table):
+    paper, bare = made_up.paper(arenas=2, restarts=10), made_up.results(1, restarts=1)
+    full, empty = analyse(paper, paper.plan.report), analyse(replace(bare, runs=bare.runs[:0]), DEFAULT)
+    assert list(getattr(empty, table)) == list(getattr(full, table)) != []
 
 
 def test_the_files_have_the_documented_columns(tmp_path):

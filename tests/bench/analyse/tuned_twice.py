@@ -12,8 +12,8 @@ from itertools import combinations
 import numpy as np
 
 import bench
-from bench.analyse.analysis import COSTS
 from bench.analyse.comparisons import compare
+from bench.analyse.costs import COSTS, ITERATIONS
 from bench.analyse.family import family
 from bench.analyse.sample import samples
 from bench.records import ReportSettings
@@ -35,13 +35,17 @@ def tuned_samples(count, runs_dir, *overrides):
 def false_verdicts(tuned):
     """For each cost, the share of pairs with a winner."""
     families = [family(list(pair), ReportSettings()) for pair in combinations(tuned, 2)]
-    return {cost: np.mean([bool(test.winner) for each in families for test in compare(each, cost)]) for cost in COSTS}
+    return {
+        name: np.mean([bool(test.winner) for each in families for test in compare(each, cost)])
+        for name, cost in COSTS.items()
+    }
 
 
 def factor_of_two_found(tuned):
     """The share of pairs in which the first wins once the second's iterations are doubled."""
-    pairs = ([a, replace(b, iterations=np.minimum(2 * b.iterations, b.cap))] for a, b in combinations(tuned, 2))
-    tests = (compare(family(pair, ReportSettings()), "iterations")[0] for pair in pairs)
+    slowed = {b: replace(b, runs=b.runs | {"iterations": np.minimum(2 * b.spent(ITERATIONS), b.cap)}) for b in tuned}
+    pairs = ([a, slowed[b]] for a, b in combinations(tuned, 2))
+    tests = (compare(family(pair, ReportSettings()), ITERATIONS)[0] for pair in pairs)
     return np.mean([test.winner == test.a for test in tests])
 
 

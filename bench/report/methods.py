@@ -1,42 +1,42 @@
 """A paragraph for a paper's methods section, which says what this study did and nothing else."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from bench.analyse import words
+from bench.analyse.analysis import Analysis
+from bench.analyse.costs import COSTS, Cost
 from bench.analyse.findings import Findings
 from bench.analyse.paired import BOOTSTRAPPED, FLIPS
 from bench.phrases import count
 from bench.records import Plan, ReportSettings
+from bench.report.numbers import extent, level
+from bench.report.sentences import listing
+from mlp import MEASURES
 
 MOST_ARENAS = 3
 _SPLITS = {"random": " at random", "last": " from the end", "none": ""}
 
 
-def methods(plan: Plan, settings: ReportSettings, findings: list[Findings]) -> str:
+def methods(analysis: Analysis) -> str:
+    plan, findings = analysis.plan, analysis.findings
     version = " ".join(filter(None, ["mlpbench", plan.versions.get("mlpbench")]))
     algorithms = list(dict.fromkeys(each.algorithm for _, each in plan.configurations()))
-    sentences = [f"We trained multilayer perceptrons by {words.listing(algorithms, 20)}, with {version}."]
+    sentences = [f"We trained multilayer perceptrons by {listing(algorithms, 20)}, with {version}."]
     if len(findings) <= MOST_ARENAS:
         sentences += [sentence for found in findings for sentence in _setup(found)]
     else:
-        problems = words.listing(list(dict.fromkeys(arena.problem.name for arena in plan.arenas)), 20)
+        problems = listing(list(dict.fromkeys(arena.problem.name for arena in plan.arenas)), 20)
         sentences.append(
             f"There were {len(findings):,} arenas, each with its own network and stop rule, on {problems}."
         )
-    restarts = _span(len(each.seeds) * each.restarts for _, each in plan.configurations())
+    restarts = extent(len(each.seeds) * each.restarts for _, each in plan.configurations())
     sentences += [
         f"Each configuration had {restarts} random restart{'' if restarts == '1' else 's'}, and all began a given "
         "restart from the same weights.",
         "An iteration is one pass over the training rows.",
         *_tuning(plan),
-        *_statistics(settings, findings),
+        *_statistics(analysis.settings, findings),
     ]
     return " ".join(dict.fromkeys(sentences))
-
-
-def _span(values: Iterable[int]) -> str:
-    ordered = sorted(set(values))
-    return f"{ordered[0]:,}" if len(ordered) == 1 else f"{ordered[0]:,} to {ordered[-1]:,}"
 
 
 def _setup(found: Findings) -> Iterator[str]:
@@ -44,7 +44,7 @@ def _setup(found: Findings) -> Iterator[str]:
     problem, network, stop = arena.problem, arena.network, arena.stop
     aside = [(problem.validation_rows, "validation"), (problem.heldout_rows, "held-out")]
     kept = [f"{rows:,} {name}" for rows, name in aside if rows]
-    taken = f", with {words.listing(kept)} rows taken{_SPLITS[problem.split]}" if kept else ""
+    taken = f", with {listing(kept)} rows taken{_SPLITS[problem.split]}" if kept else ""
     training = count(problem.training_rows, "training row")
     yield f"The problem {arena.label} ({problem.source}) had {training}{taken}."
     hidden = f"{network.hidden} hidden units and " if len(network.sizes) > 2 else ""
@@ -52,16 +52,16 @@ def _setup(found: Findings) -> Iterator[str]:
         f"The network was {'-'.join(map(str, network.sizes))}, with {hidden}{network.output} outputs, "
         f"and the {arena.init} initialiser."
     )
-    cap, metric = count(stop.max_iterations, "iteration"), words.METRIC_NAMES[stop.metric]
+    cap, metric = count(stop.max_iterations, "iteration"), MEASURES[stop.metric].label
     if stop.target is None:
         yield f"Each run had a budget of {cap}."
     else:
-        yield f"A run stopped at a training {metric} of {words.level(stop.target, stop.metric)}, or after {cap}."
+        yield f"A run stopped at a training {metric} of {level(stop.target, stop.metric)}, or after {cap}."
     if stop.auto:
-        chosen = words.listing(["target" if each == "target" else "cap" for each in stop.auto])
+        chosen = listing(["target" if each == "target" else "cap" for each in stop.auto])
         yield f"A pilot, on seeds of its own, chose the {chosen}."
     if found.retargeted and found.target is not None:
-        yield f"Costs are those at which each run first had a {metric} of {words.level(found.target, stop.metric)}."
+        yield f"Costs are those at which each run first had a {metric} of {level(found.target, stop.metric)}."
     if problem.validation_rows and problem.heldout_rows:
         yield "Held-out errors are those of each run's best weights on the validation rows."
 
@@ -71,13 +71,18 @@ def _tuning(plan: Plan) -> Iterator[str]:
     if not tunings:
         yield "No hyperparameter was tuned."
         return
-    trials, restarts, repeats = (_span(getattr(each, n) for each in tunings) for n in ("trials", "restarts", "repeats"))
+    trials, restarts, repeats = map(extent, zip(*((t.trials, t.restarts, t.repeats) for t in tunings), strict=True))
     yield (
         f"Each tuning tried Sobol points (trials: {trials}; restarts for each: {restarts}) on seeds that evaluation "
         "never used."
     )
     if repeats != "1":
         yield f"It was repeated {repeats} times independently, and each winner ran its share of the restarts."
+
+
+def _charge(cost: Cost) -> str:
+    most = "the longest time" if cost.clocked else f"the most {cost.name}"
+    return "the cap plus one iteration" if cost.unsolved == "cap" else f"{most} seen in the two configurations"
 
 
 def _statistics(settings: ReportSettings, findings: list[Findings]) -> Iterator[str]:
@@ -90,10 +95,8 @@ def _statistics(settings: ReportSettings, findings: list[Findings]) -> Iterator[
             "spent over the number of successes."
         )
     if costs:
-        yield (
-            "A speed-up is the geometric mean ratio of paired costs, where an unsolved run takes the cap plus one "
-            "iteration, or the longest time seen in the two configurations."
-        )
+        charges = ", or ".join(map(_charge, COSTS.values()))
+        yield f"A speed-up is the geometric mean ratio of paired costs, where an unsolved run takes {charges}."
     if errors:
         yield "Final errors were compared by the geometric mean of their paired ratios."
     sizes = {(test.unit, test.n) for test in costs} | {(test.unit, test.n) for test in errors}
@@ -107,12 +110,13 @@ def _statistics(settings: ReportSettings, findings: list[Findings]) -> Iterator[
         yield "Where a configuration was tuned, the test and interval are a paired t on the repeats' mean log values."
     if sizes:
         pairs = "all pairs" if all(found.family.complete for found in findings) else "the tests against the baseline"
-        agreeing = f" that agree on {words.listing(settings.match)}" if settings.match else ""
+        agreeing = f" that agree on {listing(settings.match)}" if settings.match else ""
         yield f"P values are two-sided, with Holm's correction over {pairs}{agreeing}, for each arena and measure."
         yield "The level is 5%, and intervals are uncorrected 95% intervals."
     if costs:
         yield "No winner is named where the faster configuration solved significantly fewer runs."
-    if any(test.outcome == "cap too short" for test in costs):
-        yield "A win in seconds had to hold too with the loser's capped runs charged only the time that they took."
-    if any(test.cost == "seconds" for test in costs):
+    for name in (test.cost for test in costs if test.outcome == "cap too short"):
+        spent = "time" if COSTS[name].clocked else name
+        yield f"A win in {name} had to hold too with the loser's capped runs charged only the {spent} that they took."
+    if any(COSTS[test.cost].clocked for test in costs):
         yield "Seconds are each run's own wall time on one thread, without compilation, compared within one CPU model."

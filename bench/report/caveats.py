@@ -2,13 +2,10 @@
 
 from collections.abc import Iterator
 
-from bench.analyse import words
-from bench.analyse.analysis import Detail
-from bench.analyse.comparisons import BUSY, met_at_start, too_loose
 from bench.analyse.findings import Findings
 from bench.phrases import count
-
-LOAD_FACTOR = 1.5  # a machine's other work can change a run's seconds by about this much
+from bench.report.numbers import level
+from bench.report.sentences import Detail, listing
 
 
 def caveats(found: Findings) -> Iterator[str]:
@@ -16,34 +13,26 @@ def caveats(found: Findings) -> Iterator[str]:
     yield from _tuning(found)
     if found.target is not None:
         yield from _seconds(found)
-        early = max(map(met_at_start, found.samples))
-        if early and not any(map(too_loose, found.samples)):
+        if (early := max(each.met_at_start for each in found.samples)) and not found.too_loose:
             yield f"In {count(early, 'restart')} the initial weights met the target before any training."
 
 
 def study_caveats(findings: list[Findings]) -> Iterator[str]:
     """Those that a reader must see even if no single arena's verdict is shown."""
-    samples = [each for found in findings for each in found.samples]
-    if missing := sum(each.missing for each in samples):
-        planned = count(missing + sum(map(len, samples)), "planned run")
+    rows = [row for found in findings for row in found.summary.values()]
+    if missing := sum(row.missing for row in rows):
+        planned = count(missing + sum(row.runs for row in rows), "planned run")
         yield f"{missing:,} of {planned} did not finish. Missing runs are left out, not counted as unsolved."
         yield "Slow runs are the likeliest to be missing, so run the sweep again to finish it before you quote this."
-    if any(map(_busy, findings)):
+    if any(found.busy for found in findings):
         yield "The machine was busy: before you quote seconds, sweep again under another name on a quiet one."
         yield Detail("Other work inflates the seconds of long runs most.")
-
-
-def _busy(found: Findings) -> bool:
-    waited, spent = (sum(getattr(each, name).sum() for each in found.samples) for name in ("waiting", "seconds"))
-    return bool(found.comparisons["seconds"] and waited > 2 * BUSY * spent)
 
 
 def _retargeted(found: Findings) -> Iterator[str]:
     stop = found.arena.stop
     if found.retargeted:
-        original = (
-            "the whole budget" if stop.target is None else f"the target of {words.level(stop.target, stop.metric)}"
-        )
+        original = "the whole budget" if stop.target is None else f"the target of {level(stop.target, stop.metric)}"
         yield f"The runs were trained for {original}, and their final and held-out errors belong to that."
         if any(each.configuration.tuning for each in found.samples):
             yield f"The hyperparameters were tuned for {original}, not for this target."
@@ -57,28 +46,23 @@ def _tuning(found: Findings) -> Iterator[str]:
         yield f"{subject} untuned, so the results are about the settings as much as the algorithms."
         yield Detail("For a fair comparison of algorithms, fix no hyperparameter and set tune.trials=16.")
     elif untuned and any(bool(a.configuration.tuning) != bool(b.configuration.tuning) for a, b in found.family.pairs):
-        yield f"Beside the tuned configurations, {words.listing(untuned)} ran untuned."
+        yield f"Beside the tuned configurations, {listing(untuned)} ran untuned."
     elif untuned:
         ran = count(len(untuned), "configuration")
         yield Detail(f"{ran} ran untuned; those results hold for their settings only.")
     if len(budgets) > 1:
         yield "The tuning budgets differ, which favours the configurations with more trials."
     if edges := [f"a {row.edge} {row.hyperparameter} for {row.configuration}" for row in found.tuned if row.edge]:
-        yield Detail(f"Tuning often chose the edge of a range, so a wider one may help: {words.listing(edges)}.")
+        yield Detail(f"Tuning often chose the edge of a range, so a wider one may help: {listing(edges)}.")
 
 
 def _seconds(found: Findings) -> Iterator[str]:
     if uncompiled := [each.label for each in found.samples if not each.configuration.compiled]:
-        yield f"Seconds are not compared for {words.listing(uncompiled)}, which ran uncompiled."
-    if len(cpus := {cpu for each in found.samples for cpu in set(each.stored["cpu"].tolist())}) > 1:
-        yield f"The runs come from {len(cpus)} CPU models, and seconds are compared only within one of them."
-    started = {each.label: each.stored["started"] for each in found.samples}
-    for test in found.comparisons["seconds"]:
-        if test.winner and 1 / LOAD_FACTOR < test.speedup < LOAD_FACTOR:
-            a, b = started[test.a], started[test.b]
-            if a.max() < b.min() or b.max() < a.min():
-                yield (
-                    f"{test.a} and {test.b} were trained at different times, "
-                    "so the machine's load may explain their small difference in seconds."
-                )
-                return
+        yield f"Seconds are not compared for {listing(uncompiled)}, which ran uncompiled."
+    if len(found.cpus) > 1:
+        yield f"The runs come from {len(found.cpus)} CPU models, and seconds are compared only within one of them."
+    if test := found.trained_apart:
+        yield (
+            f"{test.a} and {test.b} were trained at different times, "
+            "so the machine's load may explain their small difference in seconds."
+        )

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench.report.wording import number, p_value, percent, whole, with_interval
+from bench.report.numbers import number, p_value, percent, whole, with_interval
 
 
 @pytest.mark.parametrize(

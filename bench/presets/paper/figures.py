@@ -1,36 +1,34 @@
 """The two figures of the `paper` preset."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bench.phrases import listed
+from bench.presets.paper.rows import headline_samples
 from bench.report.axes import add_strip, log_axis, span
-from bench.report.chart import Chart, Sheet
-from bench.report.layout import Canvas, by_arena, finished, grid
+from bench.report.chart import ArenaGroup, Chart
+from bench.report.layout import Canvas, by_arena, grid, with_legend
 from bench.report.lines import solved_limits, solved_panel
-from bench.report.marks import CROSS, draw_level, draw_lines, key, legend_of
-from bench.report.selection import looks
+from bench.report.marks import CROSS, draw_level, draw_lines, legend_key, legend_of
+from bench.report.selection import Selection, looks
 from bench.report.style import INK, SMALL, styled
-from bench.report.wording import CAPPED, goal, pairing, runs_each
-
-if TYPE_CHECKING:
-    import pandas as pd
+from bench.report.wording import capped_note, goal, pairing, runs_each
 
 
 @styled()
 def headline(table: pd.DataFrame, canvas: Canvas) -> Figure:
     """`Analysis.solved`, with a `setting` for each row of panels. The panels of one cost share their scale."""
     parts = dict(list(table.groupby(["setting", "cost"], sort=False)))
-    figure, panels = grid(canvas, [setting if cost == "iterations" else "" for setting, cost in parts], height=1.6)
+    first = table["cost"].iloc[0]
+    figure, panels = grid(canvas, [setting if cost == first else "" for setting, cost in parts], height=1.6)
     curves = table.assign(configuration=table["configuration"] + table["setting"])
     for axes, ((_, cost), rows) in zip(panels, parts.items(), strict=True):
         solved_panel(axes, rows, canvas, solved_limits(curves[curves["cost"] == cost]))
-    return finished(figure, legend_of(table, canvas))
+    return with_legend(figure, legend_of(table, canvas))
 
 
 def _rates_panel(axes: Axes, rows: pd.DataFrame, canvas: Canvas) -> None:
@@ -70,29 +68,32 @@ def rates(table: pd.DataFrame, canvas: Canvas) -> Figure:
     for axes, rows in panels:
         _rates_panel(axes, rows, canvas)
     legend = {f"over {name.lower()}": sample for name, sample in legend_of(table, canvas).items()}
-    return finished(figure, legend | ({"the rival solved no run": key(**CROSS)} if table["rival_failed"].any() else {}))
+    return with_legend(
+        figure, legend | ({"the rival solved no run": legend_key(**CROSS)} if table["rival_failed"].any() else {})
+    )
 
 
-def charts(sheet: Sheet) -> Iterator[Chart]:
-    analysis = sheet.analysis
-    methods = analysis.paper.merge(sheet.summary[["arena", "configuration", "algorithm", "mode"]])
+def charts(group: ArenaGroup) -> Iterator[Chart]:
+    analysis = group.analysis
+    methods = analysis.paper.merge(group.summary[["arena", "configuration", "algorithm", "mode"]])
     if methods.empty:
         return
-    canvas = replace(sheet.canvas, looks=looks(methods[["method", "algorithm", "mode"]].itertuples(index=False), []))
+    canvas = replace(group.canvas, looks=looks(methods[["method", "algorithm", "mode"]].itertuples(index=False), []))
 
     for arena, rows in methods.groupby("arena", sort=False):
         solved = rows[["arena", "configuration", "method", "setting"]].merge(analysis.solved)
-        if solved["share"].any() and sheet.solved_runs["iterations"].any():
-            titles = ("At the common rate " + solved["setting"]).where(solved["setting"] != "tuned", "Equally tuned")
-            data = solved.assign(configuration=solved["method"], setting=titles).drop(columns="method")
+        if solved["share"].any() and group.needed_training:
+            (found,) = (each for each in analysis.findings if each.arena.label == arena)
+            titles = {setting.name: setting.title for setting, _ in headline_samples(found)}
+            data = solved.assign(configuration=solved["method"], setting=solved["setting"].map(titles))
+            against = listed(f"against {cost}" for cost in data["cost"].unique())
             caption = (
                 f"The paper's methods{f' in {arena}' * canvas.titled}: the share of runs that have reached "
-                f"{goal(sheet.arenas)}, against iterations and against seconds; {runs_each(rows)}, from the same "
-                "initial weights."
+                f"{goal(group.arenas)}, {against}; {runs_each(rows)}, from the same initial weights."
             )
-            yield Chart("headline", caption, data, headline, canvas)
+            yield Chart("headline", caption, data.drop(columns="method"), headline, canvas)
 
-    table = sheet.within(analysis.rates).rename(columns={"rival": "configuration"})
+    table = group.within(analysis.rates).rename(columns={"rival": "configuration"})
     table = table[table["arena"].isin(table.loc[~table["tuned"].astype(bool) & table["speedup"].notna(), "arena"])]
     if len(table):
         caption = (
@@ -100,4 +101,11 @@ def charts(sheet: Sheet) -> Iterator[Chart]:
             f"both are tuned. Above 1 the cosine rule is cheaper. Bars are 95% intervals "
             f"({pairing(analysis.comparisons)}); grey lines are the paper's figures. "
         )
-        yield Chart("rates", (caption + CAPPED * bool(table["capped"].any())).strip(), table, rates, canvas)
+        yield Chart("rates", (caption + capped_note(table)).strip(), table, rates, canvas)
+
+
+def featured(group: ArenaGroup) -> Selection | None:
+    shown = group.summary.merge(group.analysis.paper[["arena", "configuration"]])
+    if not 0 < len(shown) < len(group.summary):
+        return None
+    return replace(group.select(shown, lines=True), note="The other learning rates are not shown.")

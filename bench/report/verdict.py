@@ -3,61 +3,56 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import PurePath
 
-from bench.analyse import paper, words
-from bench.analyse.across import FEWEST_PROBLEMS, Rank
-from bench.analyse.analysis import COSTS, Cost, Detail, Paragraph
-from bench.analyse.caveats import caveats, study_caveats
-from bench.analyse.comparisons import too_loose
-from bench.analyse.error_verdict import budget_verdict, linear_is_enough, prediction_verdict
+from bench.analyse.across import FEWEST_PROBLEMS, Rank, problems_for_all_pairs
+from bench.analyse.analysis import Analysis
+from bench.analyse.costs import COSTS
 from bench.analyse.estimates import ALPHA
-from bench.analyse.findings import Findings, champion
-from bench.analyse.paired import fewest_restarts
-from bench.analyse.speed_verdict import speed_verdict
+from bench.analyse.findings import Findings
 from bench.phrases import count
-from bench.records import Plan
+from bench.preset_modules import ask_preset
+from bench.report.caveats import caveats, study_caveats
+from bench.report.error_verdict import budget_verdict, prediction_verdict
+from bench.report.sentences import Detail, Paragraph, listing
+from bench.report.speed_verdict import speed_verdict
 
 
-def verdict(plan: Plan, findings: list[Findings], ranks: list[Rank], preset: list[Paragraph]) -> tuple[Paragraph, ...]:
-    """`preset` holds the paragraphs that answer a preset's own question."""
+def verdict(analysis: Analysis) -> list[Paragraph]:
+    """In reading order. Those of one arena stand together, but for a paragraph on prediction that opens the report."""
+    findings = analysis.findings
     own = [list(caveats(found)) for found in findings]
     shared = [sentence for sentence in own[0] if all(sentence in each for each in own)] if own else []
     opening: list[Paragraph] = []
-    body: list[Paragraph] = []
+    body = [Paragraph("overall", None, each) for each in _overall(findings, analysis.ranked)]
     for found, sentences in zip(findings, own, strict=True):
-        # The claims are the whole question of their preset, whose other pairs mean nothing.
-        for paragraph in [] if plan.preset == "claims" else _arena(found):
-            if paragraph.topic == "speed" and _answered(plan, found):
-                paragraph = replace(paragraph, sentences=tuple(map(Detail, paragraph.sentences)))
-            first = paragraph.topic == "prediction" and _linear_fit_opens(found)
-            (opening if first else body).append(paragraph)
+        for paragraph in _arena(found):
+            (opening if paragraph.topic == "prediction" and _linear_fit_opens(found) else body).append(paragraph)
         body.append(Paragraph("caveat", found.arena.label, tuple(each for each in sentences if each not in shared)))
-    overall = (
-        [] if plan.preset == "claims" else [Paragraph("overall", None, each) for each in _overall(findings, ranks)]
-    )
-    paragraphs = [
-        *preset,
-        *opening,
-        *overall,
-        *body,
-        Paragraph("caveat", None, (*plan.notes, *shared, *study_caveats(findings))),
-    ]
-    return tuple(each for each in paragraphs if each.sentences)
+    body.append(Paragraph("caveat", None, (*analysis.plan.notes, *shared, *study_caveats(findings))))
+    paragraphs = ask_preset(analysis.plan, "verdict", analysis, opening + body) or opening + body
+    return [each for each in paragraphs if each.sentences]
 
 
-def _answered(plan: Plan, found: Findings) -> bool:
-    """Whether the paper's own paragraphs give the verdict on speed. With no winner, the usual ones say why."""
-    tests = (found.between(*pair) for pair in paper.pairs(found.samples))
-    return plan.preset == "paper" and any(test is not None and test.winner for test in tests)
+def shortened(paragraphs: list[Paragraph]) -> list[Paragraph]:
+    """The sentences of a verdict that a reader can quote, and the caveats that must go with them."""
+    kept: list[Paragraph] = []
+    for each in paragraphs:
+        sentences = tuple(sentence for sentence in each.sentences if not isinstance(sentence, Detail))
+        if each.runs_on:
+            sentences = kept.pop().sentences + sentences
+        if sentences:
+            kept.append(each._replace(sentences=sentences))
+    return kept
+
+
+def as_plain_text(analysis: Analysis, paragraph: Paragraph) -> str:
+    return f"{paragraph.arena}: {paragraph.text}" if paragraph.arena and len(analysis.findings) > 1 else paragraph.text
 
 
 def _linear_fit_opens(found: Findings) -> bool:
-    """On a user's file it is the main finding, unless a loose target kept the networks from training."""
-    problem = found.arena.problem
-    from_file = PurePath(problem.source).stem == problem.name
-    return from_file and linear_is_enough(found) and not any(map(too_loose, found.samples))
+    """On a user's data it is the main finding, unless a loose target kept the networks from training."""
+    best = found.best_prediction
+    return found.own_data and best is not None and best.linear_is_enough and not found.too_loose
 
 
 def _arena(found: Findings) -> Iterator[Paragraph]:
@@ -86,7 +81,7 @@ def _ranked(rows: list[Rank]) -> Iterator[str]:
     first = rows[0]
     leaders = [row.configuration for row in rows if math.isclose(row.mean_rank, first.mean_rank)]
     yield (
-        f"In {first.cost}, {words.listing(leaders)} {'has' if len(leaders) == 1 else 'share'} the best mean rank by "
+        f"In {first.cost}, {listing(leaders)} {'has' if len(leaders) == 1 else 'share'} the best mean rank by "
         f"expected running time over {first.arenas:,} arenas, {first.mean_rank:.1f} of {len(rows):,}."
     )
     if first.p_friedman >= ALPHA:
@@ -95,12 +90,12 @@ def _ranked(rows: list[Rank]) -> Iterator[str]:
         (against,) = (row for row in rows if row.configuration == first.against)
         better = [row.configuration for row in rows if row.p_holm < ALPHA and row.mean_rank < against.mean_rank]
         worse = [row.configuration for row in rows if row.p_holm < ALPHA and row.mean_rank > against.mean_rank]
-        if first.problems < (needed := fewest_restarts(math.comb(len(rows), 2))):
+        if first.problems < (needed := problems_for_all_pairs(len(rows))):
             yield f"Each was tested only against the baseline, {first.against} (see report.baseline)."
             yield Detail(f"To test all pairs of {len(rows):,} configurations takes {needed} problems.")
         for names, side in [(better, "worse"), (worse, "better")]:
             if names:
-                yield f"{first.against} ranks significantly {side} than {words.listing(names)}."
+                yield f"{first.against} ranks significantly {side} than {listing(names)}."
         if not better + worse:
             yield f"The ranks differ by more than chance, but none is shown to differ from that of {first.against}."
 
@@ -113,8 +108,7 @@ def _own_ranks(found: Findings, rows: list[Rank]) -> Iterator[str]:
             yield f"{row.configuration} is in place {place:,}, with a mean rank of {row.mean_rank:.1f}."
 
 
-def _arenas_won(findings: list[Findings], cost: Cost) -> str:
-    winners = (champion(found.samples, found.comparisons[cost]) for found in findings)
-    wins = Counter(each.label for each in winners if each is not None)
+def _arenas_won(findings: list[Findings], cost: str) -> str:
+    wins = Counter(filter(None, (found.winner(cost) for found in findings)))
     tally = [f"{label} in {count(times, 'arena')}" for label, times in wins.most_common()]
-    return f"The clear winner is {words.listing(tally)}." if tally else "No arena has a clear winner."
+    return f"The clear winner is {listing(tally)}." if tally else "No arena has a clear winner."

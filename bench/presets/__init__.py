@@ -1,0 +1,15 @@
+"""What particular presets add to a report. A preset's YAML names its module with `analysis:`.
+
+A module defines any of these:
+
+    pairs(samples)                  pairs of an arena that are tested whatever the settings
+    ROWS                            {name: (row record, function from findings to rows)}, for `study.analysis.<name>`
+    verdict(analysis, paragraphs)   the verdict, given the ordinary one
+    tables(analysis)                tables to stand before the ordinary ones
+    console_tables(analysis)        tables to print in place of the ordinary ones
+
+A package may add figures.py, which only drawing loads:
+
+    charts(group)                   figures of an `ArenaGroup`, to stand before the ordinary ones
+    featured(group)                 the configurations that figures of lines show, if not the ordinary choice
+"""

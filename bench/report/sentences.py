@@ -1,0 +1,101 @@
+"""Paragraphs of a verdict, and the clauses that several of them share."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from bench.analyse.comparisons import Comparison
+from bench.analyse.costs import COSTS
+from bench.analyse.estimates import ALPHA, Estimate
+from bench.phrases import count, listed
+from bench.report.numbers import factor, number
+
+NOTABLE = 1.25
+
+
+class Detail(str):
+    """A sentence that the short verdict leaves out. The others must be true, and read well, without it."""
+
+
+class Paragraph(NamedTuple):
+    """Plain sentences on one topic. They hold users' names as typed, so a page must escape them."""
+
+    topic: Literal["preset", "overall", "speed", "prediction", "caveat"]
+    arena: str | None  # None: about the whole study
+    sentences: tuple[str, ...]
+    runs_on: bool = False  # in the short verdict it continues the paragraph before
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.sentences)
+
+
+def listing(names: Sequence[str], most: int = 3, joint: str = "and") -> str:
+    """One name too many is shown, since "1 more" would be no shorter."""
+    return listed(names, joint, most if len(names) > most + 1 else most + 1)
+
+
+def interval(ratio: Estimate) -> str:
+    ends = factor(ratio.low), factor(ratio.high)
+    finer = number(ratio.low, padded=False), number(ratio.high, padded=False)
+    return " to ".join(finer if ends[0] == ends[1] and finer[0] != finer[1] else ends)
+
+
+def evidence(ratio: Estimate, p: float, p_holm: float) -> str:
+    """The interval is not corrected for multiple tests, so a corrected p says that it is."""
+    shown = f"{p_holm:.4f}" if abs(p_holm - ALPHA) < 0.001 else number(p_holm, 2, padded=False)
+    chance = "p < 0.001" if p_holm < 0.001 else f"{'p' if p == p_holm else 'corrected p'} = {shown}"
+    return f"95% interval {interval(ratio)}, {chance}" if ratio.low > 0 and math.isfinite(ratio.high) else chance
+
+
+def in_cpu_time(test: Comparison) -> str:
+    """Only where waiting for a processor changed the factor by enough to matter."""
+    change = test.cpu_speedup / test.factor.value
+    return f"; {factor(test.cpu_speedup)} times in CPU time" if change < 1 / NOTABLE or change > NOTABLE else ""
+
+
+def statement(test: Comparison, a: str | None = None, b: str | None = None) -> str:
+    """One comparison as a clause, whatever its outcome. `a` and `b` are names to use in place of the labels.
+
+    It starts with a name, which keeps its case, so it can open a sentence as well as follow a colon.
+    """
+    a, b = a or test.a, b or test.b
+    if test.speedup.value < 1 or test.reached_b > test.reached_a == 0:
+        test, a, b = test.seen_from(test.b), b, a
+    times = f"{factor(test.factor.value)} times as fast as {b}{' at this cap' * test.capped}"
+    shown = evidence(test.factor, test.p, test.p_holm) + in_cpu_time(test)
+    match test.outcome:
+        case "faster" | "no difference shown" | "too few restarts" | "machine too busy" if not test.reached_b:
+            solved, doubt = f"{test.reached_a:,} of {count(test.pairs, 'run')}", ", which may be chance"
+            return f"{a} reached the target in {solved} and {b} in none{'' if test.winner else doubt} ({shown})"
+        case "cap too short":
+            less = "less time" if COSTS[test.cost].clocked else f"fewer {test.cost}"
+            return f"{b} was stopped by the cap too soon to show that {a} takes {less}"
+        case "faster":
+            return f"{a} is {times} ({shown})"
+        case "faster but solves fewer":
+            solved = f"{test.reached_a:,} against {test.reached_b:,} of {test.pairs:,}"
+            return f"{a} is {times} ({shown}) but reached the target in fewer runs, {solved}"
+        case "no difference shown":
+            return f"{a} was {times}, which may be chance ({shown})"
+        case "too few restarts":
+            return f"{a} was {times}, but {units(test.n, test.unit)} cannot tell that from chance"
+        case "machine too busy":
+            return f"{a} was {times}, but the machine was busy, and their CPU times do not bear that out"
+        case "tied":
+            return f"{a} and {b} tied exactly"
+        case "neither reached the target":
+            return f"{a} cannot be compared with {b}, since neither reached the target"
+        case "target too loose":
+            return f"{a} cannot be compared with {b}, since the target is too loose"
+        case "not paired":
+            return f"{a} and {b} have no finished runs from the same starts"
+
+
+def units(n: int, unit: str) -> str:
+    return count(n, unit) + (" of the tuning" if unit == "repeat" else "")
+
+
+def not_equal(detectable: float) -> str:
+    missed = f"a factor below {factor(detectable)}" if detectable < 1000 else "even a very large difference"
+    return f"That does not make them equal: this study could miss {missed}."

@@ -1,0 +1,143 @@
+import re
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bench.analyse import analyse
+from bench.records import ReportSettings
+from bench.report.methods import methods
+from bench.report.verdict import shortened, verdict
+from tests.bench import made_up
+from tests.bench.made_up import PROBLEM, TUNING, Method
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+FAST, SLOW = Method("fast", median=100), Method("slow", median=1000)
+WILD_LINE = replace(PROBLEM, linear=replace(PROBLEM.linear, heldout={"rmse": 5.0, "pooled_rmspe": 500.0}))
+
+
+def said(results, short=False, **settings):
+    paragraphs = verdict(analyse(results, replace(results.plan.report, **settings)))
+    return " ".join(each.text for each in (shortened(paragraphs) if short else paragraphs))
+
+
+def exactly(**iterations):
+    return [Method(label, iterations=(n,) * 30) for label, n in iterations.items()]
+
+
+def test_a_clear_winner_gets_both_costs_and_its_caveats():
+    text = said(made_up.results(exactly(a=100, b=400), notes=("A note of the preset.",)))
+    assert text.startswith("In iterations, a is 4.0 times as fast as b (95% interval 4.0 to 4.0, p < 0.001). That lead")
+    for words in ("In seconds, a is", "untuned", "A note of the preset."):
+        assert words in text
+
+
+@pytest.mark.parametrize(
+    ("truths", "options", "words"),
+    [
+        ([FAST, SLOW], {"restarts": 5}, "too few restarts for any verdict: it needs restarts=6"),
+        ([FAST, SLOW], {"cap": 10}, "neither reached the target of 1% within 10 iterations"),
+        (exactly(a=0, b=0), {}, "before any training in 30 of 30 restarts"),
+        ([FAST, replace(FAST, label="twin")], {}, "does not make them equal: this study could miss a factor below 1."),
+        ([replace(FAST, median=5, unsolved=0.4), replace(SLOW, median=9000)], {}, "reached the target in fewer runs"),
+        ([*exactly(**{f"never{n}": 2000 for n in range(16)}), FAST], {"cap": 1000}, "and the baseline in none"),
+        (
+            [Method("dear", median=20, seconds_per_iteration=1), *exactly(b=600)],
+            {"cap": 500},
+            ". b was stopped by the cap",
+        ),
+        (exactly(lbfgs=10, mine=20, adam=30), {"arenas": 2}, "mine is in place 2, with a mean rank of 2.0."),
+        (exactly(lbfgs=10, mine=20, adam=30), {}, "faster than 1 of the other 2, and slower than lbfgs."),
+        ([replace(FAST, heldout=45), replace(SLOW, heldout=20)], {}, "other rows could give another order"),
+        ([replace(FAST, heldout=150)], {"problem": WILD_LINE}, "No network is shown to beat the mean"),
+        ([replace(FAST, compiled=False), SLOW], {}, "Seconds are not compared for fast"),
+    ],
+)
+def test_the_short_verdict_words_each_finding(truths, options, words):
+    assert words in said(made_up.results(truths, **options), short=True)
+
+
+def test_a_reversal_and_another_target_are_told():
+    results = made_up.results([FAST, SLOW])
+    crossings = list(results.runs.level_iterations)
+    text = said(replace(results, runs=results.runs.assign(level_iterations=crossings[30:] + crossings[:30])))
+    assert "At the looser target of 2% the order in iterations changes: slow is" in text
+    assert "tuned for the target of 1%" in said(made_up.results(2, tuned=True), target=5)
+
+
+def test_runs_missing_from_one_arena_of_many_are_told_with_the_whole_study():
+    results = made_up.results([FAST, SLOW], arenas=4)
+    last = shortened(verdict(analyse(replace(results, runs=results.runs[:-5]), ReportSettings())))[-1]
+    assert "5 of 240 planned runs did not finish" in last.text
+    assert last.arena is None
+
+
+@pytest.mark.parametrize(
+    ("name", "heldout", "opens"), [("q3", 80, True), ("sales", 80, True), ("q3", 20, False), ("sweden", 80, False)]
+)
+def test_a_users_data_open_with_the_linear_fit_that_no_network_beats(name, heldout, opens):
+    problem = replace(PROBLEM, name=name, source="A credit" if name == "sweden" else "q3.csv")
+    text = said(made_up.results([replace(each, heldout=heldout) for each in (FAST, SLOW)], problem=problem))
+    assert bool(re.match("No network (reliably )?beats a linear fit", text)) == opens
+
+
+def test_the_short_verdict_of_the_paper_study_has_both_settings_both_costs_and_the_notes():
+    text = said(made_up.paper(notes=("The data are a stand-in.",)), short=True)
+    assert text.startswith("The paper's claim that the cosine rule needs 19 times fewer iterations than batch")
+    for words in ("does not hold at the common learning rate 0.01", "equally tuned", "In seconds,", "a stand-in."):
+        assert words in text
+    assert len(text.split()) < 220
+
+
+@pytest.mark.parametrize("name", ["paper", "claims"])
+def test_only_the_analysis_key_brings_a_presets_own_verdict(name):
+    ordinary = said(made_up.results([FAST, SLOW]))
+    assert said(made_up.results([FAST, SLOW], preset=name, analysis="")) == ordinary
+    assert re.match(".* not tested", said(made_up.results([FAST, SLOW], preset="mine", analysis=name)))
+
+
+truths = st.builds(
+    Method,
+    label=st.just(""),
+    median=st.sampled_from([1, 30, 3000]),
+    unsolved=st.sampled_from([0, 0.5, 1]),
+    diverged=st.sampled_from([0, 0, 0.5, 1]),
+    missing=st.sampled_from([0, 0, 1]),
+    tuning=st.sampled_from([None, None, *(replace(TUNING, trials=2, repeats=each) for each in (1, 3))]),
+    algorithm=st.sampled_from(["momentum", "cosine_momentum"]),
+    mode=st.sampled_from(["batch", "incremental"]),
+    hyperparameters=st.fixed_dictionaries({"learning_rate": st.sampled_from([0.01, 0.1]), "momentum": st.just(1.0)}),
+    compiled=st.booleans(),
+    cpu=st.sampled_from(["one", "one", "two"]),
+)
+
+
+@given(
+    st.lists(truths, min_size=1, max_size=5),
+    st.fixed_dictionaries(
+        {
+            "restarts": st.sampled_from([1, 2, 6, 12]),
+            "arenas": st.integers(1, 2),
+            "target": st.sampled_from([1.0, 1.0, None]),
+            "cap": st.sampled_from([1, 100, 10_000]),
+            "analysis": st.sampled_from([None, "paper", "claims"]),
+            "problem": st.sampled_from(
+                [PROBLEM, replace(PROBLEM, heldout_rows=0), replace(PROBLEM, classification=True, validation_rows=5)]
+            ),
+        }
+    ),
+    st.sampled_from([None, 5, 100]),
+    st.sampled_from([(), ("learning_rate",), ("mode", "momentum")]),
+)
+def test_any_study_gets_words_and_never_nan(truths, options, target, match):
+    results = made_up.results([replace(each, label=f"m{n}") for n, each in enumerate(truths)], **options)
+    analysis = analyse(results, ReportSettings(target=target, match=match))
+    sentences = [sentence for paragraph in verdict(analysis) for sentence in paragraph.sentences]
+    assert shortened(verdict(analysis))
+    assert all(sentence.endswith(".") for sentence in sentences)
+    assert all(re.match(r"[A-Z0-9]|m\d", sentence) for sentence in sentences)
+    assert not re.search(r"\b(nan|inf|None)\b|\*", " ".join([*sentences, methods(analysis)]))
+    won = analysis.comparisons[analysis.comparisons.winner != ""]
+    assert ((won.p_holm < 0.05) & ((won.speedup > 1) == (won.winner == won.a))).all()
