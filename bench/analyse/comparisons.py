@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from bench.analyse.costs import Cost
-from bench.analyse.estimates import ALPHA, Estimate, Flags, Integers
+from bench.analyse.estimates import ALPHA, Estimate, Integers
 from bench.analyse.family import Family
 from bench.analyse.paired import Differences, holm, success_test
 from bench.analyse.sample import Sample, commonest
@@ -74,13 +74,6 @@ class Pairing(NamedTuple):
     units: Integers | None
 
 
-class PairedCosts(NamedTuple):
-    differences: Differences  # of log cost: positive where `a` is cheaper
-    solved_a: Flags
-    solved_b: Flags
-    units: Integers | None
-
-
 def pairing(a: Sample, b: Sample, one_cpu: bool = False) -> Pairing:
     _, in_a, in_b = np.intersect1d(a.stored["start"], b.stored["start"], assume_unique=True, return_indices=True)
     if one_cpu:
@@ -94,31 +87,28 @@ def pairing(a: Sample, b: Sample, one_cpu: bool = False) -> Pairing:
 
 def compare(family: Family, cost: Cost, size: int | None = None) -> list[Comparison]:
     """Test the family's pairs. `size` is that of a larger family to correct for, if these are only part of it."""
-    paired = {(a, b): _paired_costs(a, b, cost) for a, b in family.pairs}
-    if cost.clocked:
-        paired = {
-            pair: found
-            for pair, found in paired.items()
-            if len(found.solved_a) and all(each.configuration.compiled for each in pair)
-        }
-    raw = [each.differences.p() for each in paired.values()]
-    size = size or len(raw)
+    pairs = [pair for pair in family.pairs if not cost.clocked or _can_be_timed(*pair)]
+    found = [_log_ratios(*pair, cost) for pair in pairs]
+    raw = [each.p() for each in found]
     return [
-        _comparison(*pair, cost, paired[pair], p, p_holm, size, family.pairs[pair])
-        for pair, p, p_holm in zip(paired, raw, holm(raw, size), strict=True)
+        _comparison(*pair, cost, differences, p, p_holm, size or len(raw), family.pairs[pair])
+        for pair, differences, p, p_holm in zip(pairs, found, raw, holm(raw, size), strict=True)
     ]
 
 
-def _paired_costs(a: Sample, b: Sample, cost: Cost, lenient: bool = False) -> PairedCosts:
-    """`lenient` charges b's capped runs only what they spent."""
+def _can_be_timed(a: Sample, b: Sample) -> bool:
+    return a.configuration.compiled and b.configuration.compiled and len(pairing(a, b, one_cpu=True).a) > 0
+
+
+def _log_ratios(a: Sample, b: Sample, cost: Cost, lenient: bool = False) -> Differences:
+    """Positive where `a` is cheaper. `lenient` charges b's capped runs only what they spent."""
     pairs = pairing(a, b, cost.clocked)
     most = max(a.spent(cost)[pairs.a].max(initial=0), b.spent(cost)[pairs.b].max(initial=0))
     of_a, of_b = a.log_costs(cost, most), b.log_costs(cost, most)
     if lenient:
         cut = pairs.b[(b.status[pairs.b] == "capped") & a.solved[pairs.a]]
         of_b[cut] = np.log(np.maximum(b.spent(cost)[cut], cost.least))
-    differences = Differences.of(of_b[pairs.b] - of_a[pairs.a], pairs.units)
-    return PairedCosts(differences, a.solved[pairs.a], b.solved[pairs.b], pairs.units)
+    return Differences.of(of_b[pairs.b] - of_a[pairs.a], pairs.units)
 
 
 def _in_cpu_time(a: Sample, b: Sample, cost: Cost) -> Differences | None:
@@ -126,24 +116,25 @@ def _in_cpu_time(a: Sample, b: Sample, cost: Cost) -> Differences | None:
     if all(each.waiting(cost).sum() <= BUSY * each.spent(cost).sum() for each in (a, b)):
         return None
     a, b = (replace(each, runs=each.runs | {cost.column: each.spent(cost) - each.waiting(cost)}) for each in (a, b))
-    return _paired_costs(a, b, cost).differences
+    return _log_ratios(a, b, cost)
 
 
 def _cut_short(faster: Sample, slower: Sample, cost: Cost) -> bool:
     """The cap counts iterations, so it can stop a cheap method before it has spent as much as its rival needed."""
     if cost.unsolved == "cap" or not (slower.status == "capped").any():
         return False
-    differences = _paired_costs(faster, slower, cost, lenient=True).differences
+    differences = _log_ratios(faster, slower, cost, lenient=True)
     return differences.values.mean() <= 0 or differences.p() >= ALPHA
 
 
 def _comparison(
-    a: Sample, b: Sample, cost: Cost, found: PairedCosts, p: float, p_holm: float, size: int, group: str
+    a: Sample, b: Sample, cost: Cost, differences: Differences, p: float, p_holm: float, size: int, group: str
 ) -> Comparison:
-    differences = found.differences
-    reached_a, reached_b = int(found.solved_a.sum()), int(found.solved_b.sum())
+    pairs = pairing(a, b, cost.clocked)
+    solved_a, solved_b = a.solved[pairs.a], b.solved[pairs.b]
+    reached_a, reached_b = int(solved_a.sum()), int(solved_b.sum())
     speedup = differences.mean().exp() if reached_a + reached_b else Estimate()
-    p_success = success_test(found.solved_a, found.solved_b, found.units)
+    p_success = success_test(solved_a, solved_b, pairs.units)
     faster, slower, lead = (a, b, reached_a - reached_b) if speedup.value > 1 else (b, a, reached_b - reached_a)
     quiet = _in_cpu_time(a, b, cost) if cost.clocked and reached_a + reached_b else None
     cpu_speedup = math.nan if quiet is None else math.exp(quiet.values.mean())
@@ -169,7 +160,7 @@ def _comparison(
         outcome = "machine too busy"
     else:
         outcome = "faster"
-    mostly_unsolved = 2 * min(reached_a, reached_b) < len(found.solved_a)
+    mostly_unsolved = 2 * min(reached_a, reached_b) < len(solved_a)
     return Comparison(
         arena=a.arena.label,
         a=a.label,
@@ -178,10 +169,10 @@ def _comparison(
         speedup=speedup,
         p=p,
         p_holm=p_holm,
-        capped=min(reached_a, reached_b) < len(found.solved_a),
+        capped=min(reached_a, reached_b) < len(solved_a),
         unit=differences.unit,
         n=len(differences.values),
-        pairs=len(found.solved_a),
+        pairs=len(solved_a),
         reached_a=reached_a,
         reached_b=reached_b,
         p_success=p_success,

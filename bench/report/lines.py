@@ -15,7 +15,7 @@ from bench.report.chart import ArenaGroup, Chart, chart
 from bench.report.layout import Canvas, by_arena, explain_empty, grid, with_legend
 from bench.report.marks import draw_bands, draw_level, draw_lines, legend_of
 from bench.report.style import styled
-from bench.report.wording import UNTRAINED, capitalised, goal, median_interval, metric_name, runs_each
+from bench.report.wording import UNTRAINED, goal, median_interval, metric_name, runs_each
 
 
 def _share_axis(axes: Axes, label: str) -> None:
@@ -65,7 +65,8 @@ def curves(table: pd.DataFrame, canvas: Canvas) -> Figure:
         low, high = span([*errors, target])
         log_axis(axes.xaxis, span(rows["iteration"], 0.02))
         log_axis(axes.yaxis, (low, high))
-        axes.set(xlabel="Iterations", ylabel=capitalised(metric_name(every["metric"].iloc[0])))
+        name = metric_name(every["metric"].iloc[0])
+        axes.set(xlabel="Iterations", ylabel=name[:1].upper() + name[1:])
         rows = rows.assign(error=rows["error"].clip(low / 1000 if target > 0 else low, 1000 * high))
         draw_lines(axes, rows, "iteration", "error", canvas)
         draw_bands(axes, rows, "iteration", "error", canvas)

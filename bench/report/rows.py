@@ -19,16 +19,7 @@ from bench.report.layout import LINE, Canvas, by_arena, figure_width, inches, sh
 from bench.report.marks import CROSS, jitter, legend_key
 from bench.report.numbers import factor, number
 from bench.report.style import FAINT, INK, SMALL, STRIPE, Look, styled
-from bench.report.wording import (
-    UNTRAINED,
-    capped_note,
-    error_name,
-    error_names,
-    goal,
-    median_interval,
-    pairing,
-    runs_each,
-)
+from bench.report.wording import UNTRAINED, capped_note, error_names, goal, median_interval, pairing, runs_each
 from mlp import Array
 
 _VECTOR_POINTS = 5000  # more are drawn as a bitmap, which keeps the files small and quick to open
@@ -85,12 +76,8 @@ def _estimate(axes: Axes, row: int, value: float, ends: tuple[float, float], loo
 def costs(table: pd.DataFrame, canvas: Canvas, cost: str) -> Figure:
     """Evaluation runs, with each one's cost as `value` and its configuration's as `median`."""
     figure, panels, places = _frame(table, canvas)
-    free: dict[str, Any] = {
-        "linestyle": "",
-        "rasterized": len(table) > _VECTOR_POINTS,
-        "clip_on": False,
-        "in_layout": False,
-    }
+    dots: dict[str, Any] = {"linestyle": "", "clip_on": False, "in_layout": False}
+    dots["rasterized"] = len(table) > _VECTOR_POINTS
     for axes, rows in panels:
         solved = rows["status"] == "reached"
         low, high = span(rows.loc[solved, "value"])
@@ -105,12 +92,12 @@ def costs(table: pd.DataFrame, canvas: Canvas, cost: str) -> Figure:
             size, alpha = (2.6, 0.75) if len(runs) <= 100 else (1.6, max(0.05, 60 / len(runs)))
             points = canvas.looks[name].points(size)
             points.update(markeredgewidth=0.45, alpha=alpha)
-            axes.plot(values, row + 0.64 * jitter(len(values)), **free, **points)
+            axes.plot(values, row + 0.64 * jitter(len(values)), **dots, **points)
             if (median := runs["median"].iloc[0]) < math.inf:
                 axes.plot([max(median, low)] * 2, [row - 0.42, row + 0.42], color=INK)
             if unsolved := len(runs) - len(values):
                 across = 0.885 + 0.1 * (np.arange(unsolved) + 0.5) / unsolved
-                crosses = CROSS | free
+                crosses = CROSS | dots
                 crosses.update(markersize=size, alpha=alpha, transform=axes.get_yaxis_transform())
                 axes.plot(across, row + 0.64 * jitter(unsolved), **crosses)
                 _label_right(axes, row, f"{unsolved:,}")
@@ -159,20 +146,18 @@ def prediction(table: pd.DataFrame, canvas: Canvas) -> Figure:
         errors = rows[["error", "error_low", "error_high", "linear_error", "mean_error"]].to_numpy(float)
         low, high = span(errors[~(_exact(errors, rows) | (errors > 1000 * rows["mean_error"].iloc[0]))], 0.06)
         log_axis(axes.xaxis, (low, high))
-        axes.xaxis.set_label_text(error_name(rows["rows"].iloc[0], rows["metric"].iloc[0]))
+        axes.xaxis.set_label_text(error_names(rows))
         for each in rows.itertuples():
             look, row = canvas.looks[each.configuration], places[each.configuration]
             if each.error <= high:
                 _estimate(axes, row, each.error, (each.error_low, each.error_high), look, 1.0)
             else:
-                _explain_empty_row(
-                    axes, row, f"off the scale: {number(each.error)}" if each.error < math.inf else "diverged"
-                )
+                why = f"off the scale: {number(each.error)}" if each.error < math.inf else "diverged"
+                _explain_empty_row(axes, row, why)
         for column, dashes in references.values():
             axes.axvline(max(rows[column].iloc[0], low), color=INK, linewidth=0.7, dashes=dashes, zorder=1)
-    return with_legend(
-        figure, {name: legend_key(dashes=dashes, linewidth=0.7) for name, (_, dashes) in references.items()}
-    )
+    legend = {name: legend_key(dashes=dashes, linewidth=0.7) for name, (_, dashes) in references.items()}
+    return with_legend(figure, legend)
 
 
 def _baseline(table: pd.DataFrame, match: tuple[str, ...]) -> str:

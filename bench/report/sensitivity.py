@@ -21,7 +21,7 @@ _RING: dict[str, Any] = {**CROSS, "marker": "o", "markersize": 6, "fillstyle": "
 _MEASURES = {"iterations": "restricted mean of iterations", "error": "median final error"}
 
 
-def _placed(axes: Axes, rows: pd.DataFrame, ylabel: str, off_scale: pd.Series) -> pd.DataFrame:
+def _placed(axes: Axes, rows: pd.DataFrame, off_scale: pd.Series) -> pd.DataFrame:
     """Set scales that suit these values, and give each row its `place`. Those `off_scale` become crosses on top."""
     scale = rows["scale"].iloc[0]
     places = 1 - rows["value"] if scale == "log1m" else rows["value"]
@@ -39,12 +39,9 @@ def _placed(axes: Axes, rows: pd.DataFrame, ylabel: str, off_scale: pd.Series) -
         add_strip(axes.yaxis, 0.16)
         crosses = places[off_scale]
         axes.plot(crosses, 0.92 + 0.1 * jitter(len(crosses)), transform=axes.get_xaxis_transform(), **CROSS)
+    ylabel = "Median error" if rows["measure"].iloc[0] == "error" else "Mean iterations"
     axes.set(xlabel=wrapped(rows["hyperparameter"].iloc[0], 1.2, FONT_SIZE), ylabel=ylabel)
     return rows.assign(place=places, result=rows["result"].clip(low, high))
-
-
-def _ylabel(rows: pd.DataFrame) -> str:
-    return "Mean iterations" if rows["measure"].iloc[0] == "iterations" else "Median error"
 
 
 @styled()
@@ -52,7 +49,7 @@ def swept(table: pd.DataFrame, canvas: Canvas) -> Figure:
     """`Analysis.sensitivity` for one swept hyperparameter, with each series as the `configuration`."""
     figure, panels = by_arena(table, canvas)
     for axes, part in panels:
-        rows = _placed(axes, part.sort_values("value", kind="stable"), _ylabel(part), part["result"] == math.inf)
+        rows = _placed(axes, part.sort_values("value", kind="stable"), part["result"] == math.inf)
         draw_lines(axes, rows, "place", "result", canvas, every=True)
         axes.plot("place", "result", data=rows[rows["solved"] < 1], **_RING)
     bounds = {"some runs unsolved": legend_key(**_RING)} if table["solved"].between(0, 1, "neither").any() else {}
@@ -72,7 +69,7 @@ def trials(table: pd.DataFrame, canvas: Canvas) -> Figure:
     parts = dict(list(table.groupby(["configuration", "hyperparameter"], sort=False)))
     figure, panels = grid(canvas, [name for name, _ in parts])
     for axes, ((name, _), part) in zip(panels, parts.items(), strict=True):
-        rows = _placed(axes, part, _ylabel(part), _unfinished(part))
+        rows = _placed(axes, part, _unfinished(part))
         axes.plot("place", "result", data=rows, linestyle="", alpha=0.75, **canvas.looks[name].points(2.8))
         axes.plot("place", "result", data=rows[rows["winner"]], **_RING)
     crosses = {"unfinished, off the scale": legend_key(**CROSS)} if _unfinished(table).any() else {}

@@ -20,16 +20,12 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(" ", text)
 
 
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def metric_name(metric: str) -> str:
     return MEASURES[metric].label + (f" ({unit})" if (unit := MEASURES[metric].unit) else "")
 
 
 def error_name(rows: str, metric: str) -> str:
-    return f"{capitalised(ROWS[rows])} {metric_name(metric)}"
+    return f"{ROWS[rows].capitalize()} {metric_name(metric)}"
 
 
 def error_names(table: pd.DataFrame) -> str:

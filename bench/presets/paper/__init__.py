@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from bench.analyse.analysis import Analysis
 from bench.analyse.comparisons import Comparison
