@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 
 import numpy as np
 from matplotlib.axis import Axis, XAxis
 from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
-from bench.report.numbers import number
 from bench.report.style import FAINT, SMALL
+
+
+def _plain(value: float) -> str:
+    return f"{value:,.9f}".rstrip("0").rstrip(".")
 
 
 def _scientific(value: float) -> str:
@@ -74,8 +76,7 @@ def span(values: ArrayLike, margin: float = 0.04) -> tuple[float, float]:
 
 def log_axis(axis: Axis, limits: tuple[float, float], label: Callable[[float], str] | None = None) -> None:
     name = "x" if isinstance(axis, XAxis) else "y"
-    plain = partial(number, digits=9, padded=False)
-    label = label or (plain if min(limits) > 7e-6 and max(limits) < 1e7 else _scientific)
+    label = label or (_plain if min(limits) > 5e-6 and max(limits) < 1e7 else _scientific)
     axis.axes.set(**{f"{name}lim": limits})
     axis.axes.set(**{f"{name}scale": "log"})
     axis.set_major_locator(_RoundTicks(label))

@@ -144,6 +144,7 @@ def results(
     defaults = {
         "name": "made_up",
         "preset": None,
+        "analysis": "",
         "report": ReportSettings(),
         "command": "mlpbench sweep name=made_up",
         "resolved": "name: made_up\n",
