@@ -16,6 +16,7 @@ test: .venv/has-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 # The oldest libraries need the oldest Python. The date pins the libraries that they need in turn.

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bench.errors import BadInput
+from bench.overrides import override
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,11 +78,14 @@ class Study:
         return f"{published.console}\n{Tracker(store, self.tracking_uri, self.experiment).finish(published).message}"
 
 
-def run_study(*overrides: str, config_dir: str | Path | None = None) -> Study:
-    """Do what `mlpbench sweep OVERRIDES` does: train what is missing, report, and track."""
+def run_study(*overrides: str, config_dir: str | Path | None = None, data: object = None) -> Study:
+    """Do what `mlpbench sweep OVERRIDES` does: train what is missing, report, and track.
+
+    `data` is a DataFrame, or (X, y), to stand in for `problem.path`.
+    """
     from bench.plan import compose
 
-    request = compose(overrides, config_dir)
+    request = compose(overrides, config_dir, data)
 
     from bench.sweep import sweep  # only now, so that a mistake is refused without waiting for it
 
@@ -96,7 +100,7 @@ def open_study(name: str | None = None, *overrides: str) -> Study:
     from bench.plan.nearest import unknown
     from bench.store import Store, studies
 
-    named = () if name is None else (name if name.partition("=")[0] in settings.STUDY_KEYS else f"name={name}",)
+    named = () if name is None else (name if name.partition("=")[0] in settings.STUDY_KEYS else override("name", name),)
     given = settings.read_settings((*named, *overrides), settings.STUDY_KEYS)
     runs_dir, uri = settings.runs_dir(given), settings.tracking_uri(given)
     stored = studies(runs_dir)

@@ -113,9 +113,9 @@ def _runs_dir(arguments: argparse.Namespace) -> Path:
 
 def _expand_name(words: Sequence[str]) -> list[str]:
     """NAME is short for name=NAME. It may hold an = if it is a stored study's, and does not begin like a setting."""
+    from bench.overrides import override
     from bench.plan import settings
     from bench.store import studies
-    from bench.track.commands import override
 
     keys = {word: word.partition("=")[0].lstrip("+~") for word in words}
     given = settings.read_settings([word for word in words if keys[word] == "runs_dir" != word], ("runs_dir",))

@@ -10,7 +10,7 @@ from bench.execute import retrain
 from bench.execute.identity import is_of_code
 from bench.execute.machine import cpu_model, versions
 from bench.execute.worker import algorithm_class
-from bench.store import StoredRun, find_run, write_atomic
+from bench.store import StoredRun, find_run
 
 _DECISIVE = ("mlpbench", "python", "numba", "numpy", "scipy")
 
@@ -26,8 +26,7 @@ def replay(runs_dir: Path, run: str) -> None:
     same = _is_stored_result(result, stored)
     if same:
         print(f"It gives the stored result, bit for bit: {result.status} after {result.iterations:,} iterations.")
-    for path in _write(result, stored):
-        print(f"  {path}")
+    print(*_write(result, stored), sep="\n")
     if not same:
         raise Failure(
             f"The replay differs from the stored run. It ended {result.status} after {result.iterations:,} iterations "
@@ -61,16 +60,17 @@ def _cause(stored: StoredRun) -> str:
     )
 
 
-def _write(result: mlp.Result, stored: StoredRun) -> list[Path]:
+def _write(result: mlp.Result, stored: StoredRun) -> list[str]:
+    """Returns lines for the console."""
     import pandas as pd
 
     from bench.analyse import to_csv
-    from bench.report import save
     from bench.report.inside import plot_inside
+    from bench.report.manifest import write_files
+    from bench.report.style import rendered
 
     trace = pd.DataFrame(result.trace).rename(columns={"error": stored.arena.stop.metric}).rename_axis("iteration")
-    stem = stored.store.folder / "replays" / stored.row["run"]
-    table = stem.with_suffix(".csv")
-    write_atomic(table, to_csv(trace.reset_index(allow_duplicates=True)))
     figure = plot_inside(trace, stored.configuration, stored.arena.stop.target, stored.plan.report.width)
-    return [*save(figure, stem), table]
+    contents = rendered(figure) | {"csv": to_csv(trace.reset_index(allow_duplicates=True))}
+    files = {f"replays/{stored.row['run']}.{suffix}": data for suffix, data in contents.items()}
+    return [*write_files(stored.store.folder, files), *(f"  {stored.store.folder / name}" for name in files)]

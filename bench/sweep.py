@@ -22,6 +22,7 @@ from bench.execute.worker import Workload
 from bench.plan.request import Request
 from bench.publish import Published, publish
 from bench.records import Plan, Results
+from bench.report.manifest import write_files
 from bench.store import Store
 from bench.track import Tracked, Tracker
 
@@ -81,8 +82,11 @@ def _train(request: Request, workload: Workload, store: Store, runner: Runner) -
             print(f"{arena.label}: {arena.stop.reason}", flush=True)
     _require_kept_target(plan)
     plan = stages.tune(plan, request.algorithms, runner)
+    earlier = [each.resolved.encode() for each in store.plans()]
     # Before evaluation, because MLflow follows the runs that a stored plan lists.
     store.save_plan(plan, request.problems, {name: source for name, source in workload.sources.items() if source})
+    for line in write_files(store.folder, {"config.yaml": plan.resolved.encode()}, earlier):
+        print(line, flush=True)
     stages.evaluate(plan, runner)
     return plan
 

@@ -36,6 +36,7 @@ class Measure:
     function: Callable[[Array, Array], Array]
     undefined: str = ""  # when it has no value, to follow "is undefined where"
     classes_only: bool = False
+    share: bool = False  # from 0 to 1, and printed as a percentage
 
     @property
     def norm(self) -> Norm | None:
@@ -58,7 +59,7 @@ MEASURES = {
         Measure("rmse", "RMSE", "", Norm(lambda y: np.ones(1))),
         Measure("rmspe", "RMSPE", "%", Norm(lambda y: np.abs(y) / 100), "a target is 0"),
         Measure("pooled_rmspe", "pooled RMSPE", "%", Norm(_one_percent_of_each_output), "an output is always 0"),
-        Measure("accuracy", "accuracy", "", _accuracy, classes_only=True),
+        Measure("accuracy", "accuracy", "", _accuracy, classes_only=True, share=True),
     )
 }
 METRICS = tuple(name for name, each in MEASURES.items() if each.norm)  # those that can stop a run

@@ -1,6 +1,5 @@
-"""The source against docs/architecture.md. Imports inside functions count, and those for type checking do not."""
+"""Where the source imports libraries, against docs/architecture.md. import-linter checks our own imports."""
 
-import ast
 import re
 import sys
 import tomllib
@@ -8,79 +7,34 @@ from functools import cache
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
+import grimp
 import pytest
 
 ROOT = Path(__file__).parents[1]
-
-# From the top down. A part imports only from the layers below its own.
-LAYERS = [
-    "bench.__main__",
-    "bench.cli",
-    "bench.__init__",
-    "bench.api",
-    "bench.sweep bench.replay bench.export",
-    "bench.plan bench.execute bench.publish",
-    "bench.track bench.report",
-    "bench.analyse",
-    "bench.store",
-    "bench.problems",
-    "bench.tracking_uri",
-    "bench.records bench.errors bench.phrases",
-    "mlp",
-]
-DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer.split()}
 
 HOMES = {
     "hydra": ("bench/plan/",),
     "omegaconf": ("bench/plan/",),
     "joblib": ("bench/execute/",),
     "distributed": ("bench/execute/",),
-    "mlflow": ("bench/track/", "bench/export.py"),
-    "matplotlib": ("bench/report/",),
+    "mlflow": ("bench/track/", "bench/export/"),
+    "matplotlib": ("bench/report/", "bench/presets/"),
     "seaborn": ("bench/report/",),
     "numba": ("mlp/compiled/",),
     "llvmlite": ("mlp/compiled/",),
 }
 
 
-def imported(node):
-    if isinstance(node, ast.Import):
-        yield from (alias.name for alias in node.names)
-    elif isinstance(node, ast.ImportFrom):
-        if not node.level:  # a relative import stays within its part
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-    else:
-        for_types = isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING")
-        for child in node.orelse if for_types else ast.iter_child_nodes(node):
-            yield from imported(child)
-
-
 @cache
 def imports():
-    """(file, dotted name) for every import in the source."""
+    """(module as a path, what it imports), inside functions too, but not for type checking."""
+    options = {"include_external_packages": True, "exclude_type_checking_imports": True, "cache_dir": None}
+    graph = grimp.build_graph("bench", "mlp", **options)
     return [
-        (path.relative_to(ROOT).as_posix(), name)
-        for package in ("bench", "mlp")
-        for path in sorted((ROOT / package).rglob("*.py"))
-        for name in imported(ast.parse(path.read_bytes()))
+        (f"{module.replace('.', '/')}/", name)
+        for module in graph.modules
+        for name in graph.find_modules_directly_imported_by(module)
     ]
-
-
-def part(name):
-    package, module, *_ = *re.split(r"[./]", name), "__init__"
-    return package if package == "mlp" else f"{package}.{module}"
-
-
-def test_imports_run_one_way():
-    own = [(file, name) for file, name in imports() if name.split(".")[0] in ("bench", "mlp")]
-    crossings = [(file, name) for file, name in own if part(file) != part(name)]
-
-    assert {part(each) for pair in crossings for each in pair} == DEPTH.keys()
-    assert [(file, name) for file, name in crossings if DEPTH[part(name)] <= DEPTH[part(file)]] == []
-
-
-def test_only_mlp_reaches_into_its_compiled_code():
-    assert {part(file) for file, name in imports() if name.startswith("mlp.compiled")} == {"mlp"}
 
 
 @pytest.mark.parametrize("library", HOMES)

@@ -1,11 +1,8 @@
 """The CSV files."""
 
-from pathlib import Path
-
 import pandas as pd
 
 from bench.analyse.analysis import Analysis
-from bench.store import write_atomic
 
 # A spreadsheet may take ";", a tab or a line break for the start of a new cell, so a formula can begin there too.
 _FORMULA = r'(^|[;\t\n])([ "]*[=+\-@＝＋－＠])'
@@ -21,13 +18,6 @@ def to_csv(table: pd.DataFrame) -> bytes:
 def csv_files(analysis: Analysis) -> dict[str, bytes]:
     """By their names in the study's folder."""
     return {f"{name}.csv": to_csv(getattr(analysis, name)) for name in ("runs", "summary", "comparisons")}
-
-
-def write_tables(analysis: Analysis, folder: Path) -> list[Path]:
-    files = {folder / name: data for name, data in csv_files(analysis).items()}
-    for path, data in files.items():
-        write_atomic(path, data)
-    return list(files)
 
 
 def _escape_formulas(column: pd.Series) -> pd.Series:

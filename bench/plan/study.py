@@ -19,6 +19,7 @@ from bench.plan.paths import is_file
 from bench.plan.request import Request
 from bench.plan.rules import Rule, defaults_of, load_rules
 from bench.plan.sweeps import Layout, lay_out
+from bench.preset_modules import require_analysis
 from bench.records import Plan, ReportSettings
 from bench.tracking_uri import redact
 
@@ -36,6 +37,7 @@ def plan_study(overrides: Sequence[str], config_dir: str | Path | None, data: ob
     runs_dir, uri, parallel = settings.runs_dir(chosen), settings.tracking_uri(chosen), settings.parallel(chosen)
     if chosen["name"] is not None:
         naming.require_name(chosen["name"])
+    require_analysis(chosen["analysis"])
     rules = load_rules(name for sweep in layout.sweeps for name in sweep["algorithm"])
     _require_effect(layout, rules)
 

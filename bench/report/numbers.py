@@ -36,6 +36,8 @@ def factor(value: float) -> str:
 
 
 def error(value: float, metric: str, digits: int = 3) -> str:
+    if MEASURES[metric].share:
+        return f"{value:.1%}"
     return number(value, digits, padded=False) + MEASURES[metric].unit
 
 

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bench.analyse.analysis import Analysis
+from bench.overrides import name_argument
 from bench.phrases import count
 from bench.records import Plan, ReportSettings
 from bench.report.chart import Chart
@@ -52,7 +53,7 @@ def report_command(plan: Plan, settings: ReportSettings) -> str:
         if value != getattr(plan.report, key) and key != "enabled"
     }
     overrides = [f"report.{key}={value}" for key, value in changed.items()]
-    return shlex.join(["mlpbench", "report", plan.name, *overrides, *_location(plan)]) if changed else ""
+    return shlex.join(["mlpbench", "report", name_argument(plan.name), *overrides, *_location(plan)]) if changed else ""
 
 
 def _location(plan: Plan) -> list[str]:

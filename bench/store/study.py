@@ -144,7 +144,6 @@ class Store:
             # Counted, not dated: which plan is the latest must not hang on a clock.
             number = int(paths[-1].name.partition("-")[0]) + 1 if paths else 1
             self._publish("plans", f"{number:06}", data)
-        write_atomic(self.folder / "config.yaml", plan.resolved.encode())
 
     def _formats(self) -> list[int]:
         versions = (path.name.removeprefix("format-") for path in self._root.glob("format-*"))

@@ -17,11 +17,11 @@ from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from bench.errors import BadInput, Failure
+from bench.overrides import name_argument, override
 from bench.store import Store
 from bench.track import database, reports, view
 from bench.track.backend import Backend, Unavailable
 from bench.track.catch_up import CatchUp, recorded
-from bench.track.commands import name_argument, override
 from bench.track.connect import MAX_WAIT, TIMEOUT, connect
 from bench.tracking_uri import EMBEDDED, is_database, is_server, locate, redact
 from mlp import digest

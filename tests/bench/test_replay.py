@@ -83,3 +83,18 @@ def test_a_mismatch_names_the_changed_library_and_processor(tmp_path, replay, mo
     assert code == 1
     assert f"The code has changed since: numba 0.1 is now {plan.versions['numba']}." in said
     assert "it was trained on Z80" in said
+
+
+def test_an_edited_replay_or_configuration_is_kept(tmp_path, capsys):
+    [first, *_] = run(tmp_path, "algorithm=momentum").results.runs["run"]
+    command, names = ["replay", first, f"runs_dir={tmp_path}"], ["config.yaml", f"replays/{first}.csv"]
+    assert main(command) == 0
+    for name in names:
+        (tmp_path / "study" / name).write_text("mine")
+    run(tmp_path, "algorithm=momentum", "restarts=5")
+    assert main(command) == 0
+    plan = run(tmp_path, "algorithm=momentum", "restarts=6").results.plan
+    kept = tmp_path / "study/edited"
+    assert {path: path.read_text() for path in kept.rglob("*.*")} == {kept / name: "mine" for name in names}
+    assert capsys.readouterr().out.count("is kept as") == 2
+    assert (tmp_path / "study/config.yaml").read_text() == plan.resolved

@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from bench.analyse import analyse, to_csv, write_tables
+from bench.analyse import analyse, csv_files, to_csv
 from bench.errors import BadInput
 from bench.records import ReportSettings
 from tests.bench import made_up
@@ -260,7 +261,9 @@ def test_a_table_keeps_its_columns_in_a_study_that_does_not_support_it(table):
 
 def test_the_files_have_the_documented_columns(tmp_path):
     results = made_up.results([Method("=cmd|x", hyperparameters={"seed": 3, "decay": -1}), Method("b")])
-    runs, summary, comparisons = map(pd.read_csv, write_tables(analyse(results, DEFAULT), tmp_path))
+    runs, summary, comparisons = (
+        pd.read_csv(io.BytesIO(each)) for each in csv_files(analyse(results, DEFAULT)).values()
+    )
     names = "run arena configuration problem algorithm mode learning_rate stage seed restart status iterations "
     names += "iterations_to_target evaluations wall_seconds cpu_seconds rmse rmspe pooled_rmspe heldout_pooled_rmspe"
     assert set(names.split()) <= set(runs)

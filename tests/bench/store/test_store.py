@@ -64,7 +64,6 @@ def test_only_a_changed_plan_is_added_and_the_last_saved_is_the_latest(tmp_path,
     assert store.plans() == [first, second, first]
     assert store.plan() == first
     assert len(list(tmp_path.glob("study/store/problems/*"))) == 1
-    assert (store.folder / "config.yaml").read_text() == first.resolved
 
 
 def test_reading_writes_nothing(tmp_path):

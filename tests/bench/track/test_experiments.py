@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 
 from bench.cli import main
 from bench.errors import BadInput
+from bench.overrides import override
 from bench.plan import settings
 from bench.track import Tracker, database, fetch, ui
-from bench.track.commands import override
 from bench.tracking_uri import to_uri
 from tests.bench import made_up
 from tests.bench.track.studies import assert_complete, client_of, published, runs_of, store_of, track
