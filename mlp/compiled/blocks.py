@@ -8,7 +8,7 @@ from typing import Any
 from mlp.compiled.activations import LINEAR, activate, times_slope
 from mlp.compiled.compiler import Pointer, inline, shared
 from mlp.compiled.layout import BLOCK, LINE, Layer, Net, Rows, Score, layer_at
-from mlp.compiled.loss import loss_and_delta
+from mlp.compiled.loss import LOSS_SCALE, loss_and_delta
 from mlp.compiled.machine import is_null, prefetch
 from mlp.compiled.vectors import LANES, TALL, WIDE, Tile, add_sums, first, if_less, load, spread, store, total, zeros
 
@@ -182,5 +182,5 @@ def evaluate(
                 store(delta, out + at, 0, 0)
         if not is_null(gradient):
             _backward(net, weights, block, here, gradient)
-    score.error = total(losses) / count
+    score.error = LOSS_SCALE * total(losses) / count
     score.metric = math.sqrt(total(weighted)) if rows.power == 2 else total(weighted)

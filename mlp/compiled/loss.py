@@ -6,10 +6,11 @@ from mlp.compiled.vectors import Tile, first
 from mlp.loss import SQUARED_ERROR
 
 loss_value, loss_slope = inline(SQUARED_ERROR.value), inline(SQUARED_ERROR.slope)
+LOSS_SCALE = SQUARED_ERROR.scale
 
 
 @inline
 def loss_and_delta(activation: int, output: Tile, y: Tile, lanes: int, share: float) -> tuple[Tile, Tile]:
-    """In the first `lanes`: the loss, and `share` of its derivative by the output's weighted sum. Zero in the rest."""
-    slope = first(loss_slope(output, y), lanes)
-    return first(loss_value(output, y), lanes), times_slope(activation, output, slope * share)
+    """In the first `lanes`: the unscaled loss, and `share` of its derivative by the output's weighted sum. Zero in the rest."""
+    output, y = first(output, lanes), first(y, lanes)
+    return loss_value(output, y), times_slope(activation, output, loss_slope(output, y) * share)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from mlp.compiled.activations import activate, times_slope
 from mlp.compiled.compiler import Pointer, inline, shared
 from mlp.compiled.layout import Net, layer_at
-from mlp.compiled.loss import loss_and_delta
+from mlp.compiled.loss import LOSS_SCALE, loss_and_delta
 from mlp.compiled.vectors import LANES, WIDE, Tile, first, load, spread, store, sums, total, zeros
 from mlp.shape import Shape
 
@@ -72,4 +72,4 @@ def evaluate_row(net: Net, weights: Pointer, x: Pointer, y: Pointer, gradient: P
                 store(delta * load(one, below + k, 0, 0), out + (1 + k), 0, 0)
             out = out + (1 + inputs)
         below = layer.row
-    return float(total(losses))
+    return LOSS_SCALE * float(total(losses))
