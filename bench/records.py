@@ -70,6 +70,14 @@ class Tuning:
 
 
 @dataclass(frozen=True)
+class Tuned:
+    """The outcome of tuning a configuration for one cost."""
+
+    costs: tuple[str, ...]  # whose verdicts use it. The first is the one that was minimised: its runs' `goal`
+    winners: tuple[Values, ...]  # the tuned values of each repeat
+
+
+@dataclass(frozen=True)
 class Configuration:
     label: str  # unique in its arena, and names only what differs there
     algorithm: str
@@ -84,9 +92,15 @@ class Configuration:
     compiled: bool = True  # seconds of an uncompiled rule are never compared
     # Filled in by the sweep, once the stop rule is settled.
     id: str = ""
-    runs: tuple[str, ...] = ()  # ids of the evaluation runs
-    tuning_runs: tuple[str, ...] = ()  # one for each repeat, trial and tuning restart
-    winners: tuple[Values, ...] = ()  # the tuned values of each repeat
+    runs: tuple[str, ...] = ()  # ids of the evaluation runs: every seed and restart, for each of `tuned` if any
+    tuning_runs: tuple[str, ...] = ()
+    tuned: tuple[Tuned, ...] = ()  # between them they cover every cost
+
+    @property
+    def planned_runs(self) -> tuple[int, int]:
+        """Of evaluation and of tuning, if one tuning serves every cost."""
+        tuning = self.tuning
+        return len(self.seeds) * self.restarts, tuning.trials * tuning.restarts * tuning.repeats if tuning else 0
 
 
 @dataclass(frozen=True)
@@ -97,6 +111,7 @@ class Arena:
     init: str
     stop: Stop
     configurations: tuple[Configuration, ...]
+    counts_reason: str = ""  # what `auto` repeats and restarts came to, and why
     # Filled in by the sweep, once the stop rule is settled.
     id: str = ""
     levels: tuple[float, ...] = ()  # the falling ladder of errors, above the target, whose crossings are kept
@@ -109,6 +124,8 @@ class ReportSettings:
     baseline: str | None = None  # a configuration's label or an algorithm's name; None: the first
     match: tuple[str, ...] = ()  # compare only configurations that agree on these settings
     width: float = 3.4  # of a figure, in inches
+    margin: float = 1.2  # costs within this factor are equivalent
+    max_iterations: int | None = None  # report as if the cap had been this; None: each arena's own
 
 
 @dataclass(frozen=True)
@@ -123,8 +140,9 @@ class Plan:
     notes: tuple[str, ...] = ()  # the preset's caveats, which every verdict repeats
     versions: dict[str, str] = field(default_factory=dict)  # filled in by the sweep
     experiment: str | None = None  # in MLflow; None: the study's name
-    # The module of a preset that has pairs, tables, sentences or figures of its own, or "". None only in old files.
-    analysis: str | None = None
+    track_tuning: bool = False  # every tuning run is an MLflow run too
+    # The module of a preset that has pairs, tables, sentences or figures of its own.
+    analysis: str = ""
 
     def configurations(self) -> Iterator[tuple[Arena, Configuration]]:
         return ((arena, each) for arena in self.arenas for each in arena.configurations)

@@ -82,6 +82,8 @@ def _train(request: Request, workload: Workload, store: Store, runner: Runner) -
             print(f"{arena.label}: {arena.stop.reason}", flush=True)
     _require_kept_target(plan)
     plan = stages.tune(plan, request.algorithms, runner)
+    if runner.trained:
+        check_rules(plan, request.algorithms)  # a tuning can end outside the ranges that were checked
     earlier = [each.resolved.encode() for each in store.plans()]
     # Before evaluation, because MLflow follows the runs that a stored plan lists.
     store.save_plan(plan, request.problems, {name: source for name, source in workload.sources.items() if source})
@@ -123,6 +125,7 @@ def _introduction(plan: Plan) -> Iterator[str]:
             if (facts.name, line) not in said:
                 said.add((facts.name, line))
                 yield f"  {line}"
+    yield from dict.fromkeys(f"{each.problem.name}: {each.counts_reason}" for each in plan.arenas if each.counts_reason)
     yield from plan.skipped
 
 

@@ -43,10 +43,13 @@ parallel:
 tracking:
   uri: null # null: MLFLOW_TRACKING_URI, else SQLite at <runs_dir>/mlflow.db
   experiment: null # null: the study's name
+  tuning: false
 
 report:
   enabled: true
   target: null
+  max_iterations: null
+  margin: 1.2
   baseline: null
   match: []
   width: 3.4

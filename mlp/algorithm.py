@@ -155,6 +155,10 @@ class Algorithm:
         """Change `t.weights` once for each `t.next()`. Returning while it is still true ends the run as stalled."""
         raise NotImplementedError
 
+    def hyperparameter_values(self) -> dict[str, float]:
+        """Its hyperparameters, by name."""
+        return {each.name: getattr(self, each.name) for each in self.hyperparameters()}
+
     @classmethod
     def name(cls) -> str:
         """The name in configurations and reports."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -40,7 +41,8 @@ INITIALISERS: dict[str, Callable[[np.random.Generator, int, int, bool], Array]] 
 }
 
 
-def initial_weights(network: Shape, init: str = "uniform", seed: int | np.random.SeedSequence = 0) -> Array:
+def initial_weights(network: Shape, init: str = "uniform", seed: Any = 0) -> Array:
+    """`seed` is anything that `np.random.default_rng` takes."""
     require("init", init, tuple(INITIALISERS))
     rng = np.random.default_rng(seed)
     last = len(network.sizes) - 2

@@ -14,6 +14,8 @@ Status = Literal["reached", "capped", "diverged", "stalled"]
 ACTIVATIONS: tuple[Activation, ...] = get_args(Activation)
 MODES: tuple[Mode, ...] = get_args(Mode)
 STATUSES: tuple[Status, ...] = get_args(Status)
+# What a run spends, as a result names it.
+SPENDING = ("iterations", "evaluations", "wall_seconds")
 
 
 def require(what: str, name: object, names: tuple[str, ...]) -> None:

@@ -11,10 +11,10 @@ class Network(Shape):
     """`Network((6, 10, 1), hidden="tanh", output="linear")`. `Shape` says how its weights lie."""
 
     def predict(self, weights: ArrayLike, X: ArrayLike) -> Array:
-        """The outputs, as (rows, outputs)."""
+        """The outputs, as (rows, outputs). A matrix with a row of weights for each run gives (runs, rows, outputs)."""
         from mlp.compiled import calls
 
-        return calls.predict(self, self.as_weights(weights), _as_rows("X", X, self.sizes[0]))
+        return calls.predict(self, self.as_weights(weights, many=True), _as_rows("X", X, self.sizes[0]))
 
     def gradient(self, weights: ArrayLike, X: ArrayLike, Y: ArrayLike) -> tuple[float, Array]:
         """E = Σ (output − y)² / (2 · rows), and its gradient."""
@@ -22,10 +22,10 @@ class Network(Shape):
 
         return calls.gradient(self, self.as_weights(weights), *self.as_rows(X, Y))
 
-    def as_weights(self, weights: ArrayLike) -> Array:
+    def as_weights(self, weights: ArrayLike, many: bool = False) -> Array:
         """`weights` as a contiguous float vector, checked against this network."""
         array = np.ascontiguousarray(weights, dtype=np.float64)
-        if array.shape != (self.size,):
+        if array.shape[-1:] != (self.size,) or array.ndim > 1 + many:
             raise ValueError(f"this network needs a vector of {self.size} weights, not shape {array.shape}")
         return array
 

@@ -24,3 +24,12 @@ class Result:
     level_evaluations: NDArray[np.int64]
     level_seconds: Array
     trace: dict[str, Array] | None = None  # by iteration: error, gradient norm, cosine, and the rule's notes
+
+
+@dataclass(frozen=True)
+class Race:
+    """When a run may be ended early: once it has spent `slack` times as much as the `keep`-th best of its heat."""
+
+    cost: str  # one of SPENDING
+    keep: int
+    slack: float = 1.0

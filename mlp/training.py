@@ -1,8 +1,10 @@
 """Train a network: check the arguments, then hand the run to the compiled loop."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +18,9 @@ from mlp.measures import MEASURES, METRICS
 from mlp.names import MODES, Array, Mode, require
 from mlp.network import Network
 from mlp.result import Result
+
+if TYPE_CHECKING:
+    from mlp.compiled.driver import Batch as Batch
 
 _checked: set[tuple[str, Network, Mode]] = set()
 
@@ -83,47 +88,58 @@ class Trainer:
         `seed` shuffles the rows, and draws the start by `init` unless `weights` gives it. `weights` is never modified.
         The result says when each of the falling `levels` was crossed. `trace` trains twice, to record every iteration.
         """
-        from mlp.compiled.driver import Job, drive
-
         if not isinstance(algorithm, Algorithm):
             raise TypeError(f"algorithm must be an instance, such as mlp.Momentum(), not {algorithm!r}")
         require("mode", mode, MODES)
         if mode not in algorithm.modes:
             raise ValueError(f"{algorithm.name()} cannot train in {mode} mode, only {' or '.join(algorithm.modes)}")
+        rule, cap = type(algorithm), _count("max_iterations", max_iterations, at_least=0)
+        start = initial_weights(self.network, init, seed) if weights is None else self.network.as_weights(weights)
+        stop, rows = interrupt or Interrupt(), rows_per_step(mode, batch_size)
+        if algorithm.compiled and (shape := (fingerprint(rule), self.network, mode)) not in _checked:
+            check_algorithm(algorithm, self.network, self._training.rows.count, mode, batch_size)
+            _checked.add(shape)
+
+        def once(lines: int) -> Result:
+            batch = self.batch(start[None], [0], _whole_number(seed), cap, target, levels, stop, trace_lines=lines)
+            batch.train(rule, np.arange(1), [algorithm.hyperparameter_values()], rows, shuffle)
+            return batch.result(rule)
+
+        def run() -> Result:
+            result = once(0)
+            return once(result.iterations + 1) if trace else result
+
+        if interrupt is None and algorithm.compiled:
+            compile_algorithm(rule)
+            return interruptibly(run, stop)
+        return run()
+
+    def batch(
+        self,
+        starts: Array,
+        start: ArrayLike,
+        seed: ArrayLike,
+        max_iterations: ArrayLike,
+        target: float | None,
+        levels: Sequence[float],
+        interrupt: Interrupt,
+        *,
+        timed: bool = False,
+        lanes: bool = False,
+        trace_lines: int = 0,
+    ) -> Batch:
+        """Many runs, yet to be trained. Unlike `train`, this leaves it to the caller to check a rule."""
+        from mlp.compiled.driver import Batch, Task
+
         if target is not None and not (target >= 0 and math.isfinite(target)):
             raise ValueError(f"target must be a finite number of at least 0, or None, not {target}")
         if target is not None and not self._training.measured:
             raise ValueError(f"{self.metric} is undefined because {MEASURES[self.metric].undefined}: use another one")
-        ladder = np.array(levels, dtype=np.float64)
-        if not (ladder[1:] < ladder[:-1]).all():
+        if not (np.diff(levels) < 0).all():
             raise ValueError("levels must fall from first to last")
-        if algorithm.compiled and (shape := (fingerprint(type(algorithm)), self.network, mode)) not in _checked:
-            check_algorithm(algorithm, self.network, self._training.rows.count, mode, batch_size)
-            _checked.add(shape)
-
-        job = Job(
-            network=self.network,
-            training=self._training,
-            validation=self._validation,
-            algorithm=algorithm,
-            start=initial_weights(self.network, init, seed) if weights is None else self.network.as_weights(weights),
-            batch_size=_rows_per_step(mode, batch_size),
-            shuffle=shuffle,
-            seed=_whole_number(seed),
-            target=-math.inf if target is None else target,
-            max_iterations=_count("max_iterations", max_iterations, at_least=0),
-            levels=ladder,
-            interrupt=interrupt or Interrupt(),
-        )
-
-        def run() -> Result:
-            result = drive(job)
-            return drive(job, traced_iterations=result.iterations) if trace else result
-
-        if interrupt is None and algorithm.compiled:
-            compile_algorithm(type(algorithm))
-            return interruptibly(run, job.interrupt)
-        return run()
+        goal = -math.inf if target is None else target
+        task = Task(self.network, self._training, self._validation, goal, levels, interrupt, timed, lanes, trace_lines)
+        return Batch(task, starts, start, seed, max_iterations)
 
 
 def train(
@@ -158,10 +174,10 @@ def check_algorithm(algorithm: Algorithm, network: Network, rows: int, mode: Mod
 
     if type(algorithm) not in ALGORITHMS.values():
         steps = min(max(200_000 // network.size, 5), 200) if algorithm.compiled else 3
-        check(Case(algorithm, network, min(rows, 1000), _rows_per_step(mode, batch_size), steps))
+        check(Case(algorithm, network, min(rows, 1000), rows_per_step(mode, batch_size), steps))
 
 
-def _rows_per_step(mode: Mode, batch_size: int | None) -> int:
+def rows_per_step(mode: Mode, batch_size: int | None) -> int:
     """0 stands for all."""
     if mode == "minibatch":
         return _count("batch_size", 32 if batch_size is None else batch_size, at_least=1)

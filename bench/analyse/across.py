@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bench.analyse.costs import COSTS, Cost
 from bench.analyse.estimates import ALPHA
 from bench.analyse.findings import Findings
 from bench.analyse.paired import fewest_restarts, holm, sign_flip_test, signed_ranks
+from bench.costs import COSTS, Cost
 
 FEWEST_PROBLEMS = 10
 

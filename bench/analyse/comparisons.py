@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from bench.analyse.costs import Cost
 from bench.analyse.estimates import ALPHA, Estimate, Integers
 from bench.analyse.family import Family
 from bench.analyse.paired import Differences, holm, success_test
 from bench.analyse.sample import Sample, commonest
+from bench.costs import Cost
 
 Outcome = Literal[
     "faster",

@@ -8,12 +8,12 @@ from typing import Literal, NamedTuple
 
 from bench.analyse import prediction, tuning
 from bench.analyse.comparisons import BUSY, Comparison, compare
-from bench.analyse.costs import COSTS, ITERATIONS, ByCost
 from bench.analyse.family import Family
 from bench.analyse.looser import LooserTest, looser_tests
 from bench.analyse.sample import Sample
 from bench.analyse.standings import ErrorStanding, Standing, error_standing, standings, tests_of, winner_of
 from bench.analyse.summary import Summary, summarise
+from bench.costs import COSTS, ITERATIONS, ByCost
 from bench.problems import SUITE
 from bench.records import Arena
 from mlp import ALGORITHMS

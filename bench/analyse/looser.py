@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bench.analyse.comparisons import Comparison, compare
-from bench.analyse.costs import ITERATIONS, Cost
 from bench.analyse.family import Family
 from bench.analyse.sample import Sample
 from bench.analyse.standings import Standing
+from bench.costs import ITERATIONS, Cost
 
 LOOSER_BY = (2, 5, 10)
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench.analyse.costs import COSTS, ITERATIONS, ByCost, Cost
 from bench.analyse.estimates import Estimate, medians, quantile
 from bench.analyse.sample import Sample
 from bench.analyse.summary import most_spent
+from bench.costs import COSTS, ITERATIONS, ByCost, Cost
 from mlp import Array
 
 MOST_CORNERS = 200

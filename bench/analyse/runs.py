@@ -9,8 +9,8 @@ import json
 import numpy as np
 import pandas as pd
 
-from bench.analyse.costs import CROSSINGS
 from bench.analyse.sample import Sample
+from bench.costs import CROSSINGS
 from bench.store.schema import SCORES
 
 _LABELS = ("arena", "configuration", "problem", "algorithm", "mode", "batch_size")

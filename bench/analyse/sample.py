@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bench.analyse.costs import CROSSINGS, Cost
 from bench.analyse.estimates import Flags, Integers, median
+from bench.costs import CROSSINGS, Cost
 from bench.errors import BadInput
 from bench.records import Arena, Configuration
 from mlp import Array
@@ -138,6 +138,8 @@ def samples(arenas: tuple[Arena, ...], runs: pd.DataFrame, target: float | None)
 
     def select(arena: Arena, configuration: Configuration, stage: str) -> Columns:
         rows = places.get((arena.id, configuration.id, stage), np.arange(0))
+        if configuration.tuned:
+            rows = rows[[not isinstance(each, str) or each == "iterations" for each in columns["goal"][rows]]]
         rows = rows[np.argsort(columns["start"][rows], kind="stable")]
         return {name: values[rows] for name, values in columns.items()}
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from bench.analyse.comparisons import Comparison, Outcome
-from bench.analyse.costs import COSTS, Cost
 from bench.analyse.estimates import Estimate
 from bench.analyse.family import Family, Group
 from bench.analyse.prediction import ErrorTest, Rows, median_errors
 from bench.analyse.sample import Sample
 from bench.analyse.summary import ranking
+from bench.costs import COSTS, Cost
 
 Test = TypeVar("Test", Comparison, ErrorTest)
 

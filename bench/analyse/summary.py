@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench.analyse.costs import COSTS, ITERATIONS, SECONDS, ByCost, Cost
 from bench.analyse.estimates import Estimate, cost_per, median, success_rate
 from bench.analyse.family import Family
 from bench.analyse.sample import Sample
+from bench.costs import COSTS, ITERATIONS, SECONDS, ByCost, Cost
 from mlp import STATUSES
 
 

@@ -61,10 +61,10 @@ class Point(NamedTuple):
 
 def winners(sample: Sample) -> Iterator[Tuned]:
     configuration, tuning = sample.configuration, sample.configuration.tuning
-    if tuning is None or not configuration.winners:
+    if tuning is None or not configuration.tuned:
         return
     for search in tuning.ranges:
-        values = [float(each[search.name]) for each in configuration.winners]
+        values = [float(each[search.name]) for each in configuration.tuned[0].winners]
         places = [_place(value, search) for value in values]
         at_low, at_high = sum(each <= EDGE for each in places), sum(each >= 1 - EDGE for each in places)
         yield Tuned(
@@ -105,7 +105,7 @@ def _trial_points(sample: Sample) -> Iterator[Point]:
         by_trial[key].append(row)
     for (repeat, _), rows in sorted(by_trial.items()):
         values = json.loads(trials["hyperparameters"][rows[0]])
-        won = bool(configuration.winners) and configuration.winners[int(repeat)].items() <= values.items()
+        won = bool(configuration.tuned) and configuration.tuned[0].winners[int(repeat)].items() <= values.items()
         outcome = _result(sample, {name: column[rows] for name, column in trials.items()}, sample.arena.stop.target)
         trial = {"source": "tuning", "series": sample.label, "outcome": outcome, "winner": won}
         for search in configuration.tuning.ranges:

@@ -38,6 +38,7 @@ def _extremes(configurations: Sequence[Configuration]) -> Iterator[Values]:
         for ranges in [each.tuning.ranges if each.tuning else ()]
         for end in ("low", "high")
     ]
+    settings += [each.hyperparameters | one for each in configurations for by in each.tuned for one in by.winners]
     for name in settings[0]:
         yield min(settings, key=lambda each: each[name])
         yield max(settings, key=lambda each: each[name])

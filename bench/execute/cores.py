@@ -12,10 +12,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 
-from bench.execute.task import Task
+from bench.execute.work import Work
 from bench.execute.worker import Chunk
 
-Train = Callable[[Sequence[Task]], Chunk]
+Train = Callable[[Work], Chunk]
 
 _LONG_SECONDS = 0.25
 
@@ -31,13 +31,13 @@ def kept_apart(train: Train, jobs: int) -> Iterator[Train]:
     confined: dict[int, float] = {}  # thread -> when its latest chunk began
     done = threading.Event()
 
-    def placed(tasks: Sequence[Task]) -> Chunk:
+    def placed(work: Work) -> Chunk:
         if not hasattr(own, "cores"):
             own.cores = free.pop()
         if (thread := threading.get_native_id()) not in confined:
             _allow(thread, own.cores)
         confined[thread] = time.monotonic()
-        return train(tasks)
+        return train(work)
 
     def release_long_runs() -> None:
         while not done.wait(_LONG_SECONDS):

@@ -5,22 +5,39 @@ renamed or extended without training anything twice.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
 
 import mlp
 from bench.execute.levels import ladder, mean_error
 from bench.records import Arena, Configuration
 
 # Raise this when the same id would give another result through a change in this package, such as its seeding.
-_PROCEDURE = 1
+_PROCEDURE = 2
 # With no digits and no vowels, a spreadsheet can take an id for neither a number, a date nor a word such as "inf".
-_LETTERS = str.maketrans("0123456789abcdef", "bcdfghjkmnpqrstv")
+_LETTERS = "bcdfghjkmnpqrstv"
 _LENGTH = 14  # 56 bits: among a million runs, two share an id with a chance of 1 in 100,000
 
 
 def id_of(*parts: object) -> str:
-    return mlp.digest((_PROCEDURE, parts))[:_LENGTH].translate(_LETTERS)
+    return mlp.digest((_PROCEDURE, parts))[:_LENGTH].translate(str.maketrans("0123456789abcdef", _LETTERS))
+
+
+def run_ids(shared: object, texts: Sequence[str], numbers: Sequence[NDArray[np.int64]]) -> list[str]:
+    """Of runs that differ only in their `texts` and in each of the columns of `numbers`."""
+    prefix = mlp.digest((_PROCEDURE, shared)).encode()
+    hashes = {text: int(mlp.digest(prefix + text.encode())[:16], 16) for text in set(texts)}
+    mixed = np.array([hashes[text] for text in texts], np.uint64)
+    for column in numbers:  # SplitMix64's finaliser
+        mixed += column.astype(np.uint64)
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+            mixed = (mixed ^ mixed >> shift) * np.uint64(factor)
+    digits = mixed[:, None] >> np.arange(0, 4 * _LENGTH, 4, dtype=np.uint64) & 15
+    found: list[str] = np.array(list(_LETTERS))[digits].view(f"U{_LENGTH}").ravel().tolist()
+    return found
 
 
 def identified(arenas: Iterable[Arena], fingerprints: Mapping[str, str]) -> tuple[Arena, ...]:

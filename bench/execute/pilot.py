@@ -6,16 +6,16 @@ The choice hangs on the problem, the network and the initialiser alone: never on
 from __future__ import annotations
 
 import math
-import statistics
-from collections.abc import Iterator
 from dataclasses import replace
 from decimal import ROUND_CEILING, Context, Decimal
+
+import numpy as np
 
 import mlp
 from bench.execute.identity import identified
 from bench.execute.levels import mean_error
-from bench.execute.runner import Job, Runner
-from bench.execute.task import Ending, Setup, Steps
+from bench.execute.runner import Runner
+from bench.execute.work import REACHED, Setup, Steps, Table, Work, errors, unknown_endings
 from bench.records import Arena, Configuration, Plan, Stop
 
 ALGORITHMS = ("rprop", "adam", "lbfgs")
@@ -32,21 +32,20 @@ def settle(plan: Plan, fingerprints: dict[str, str], runner: Runner) -> Plan:
     pilots = [
         identified([_pilot(arena)], fingerprints)[0] if _needs_pilot(arena.stop) else None for arena in plan.arenas
     ]
-    endings: dict[str, dict[str, Ending | None]] = {pilot.id: {} for pilot in pilots if pilot}
+    distinct = {pilot.id: [Setup.of(pilot, each) for each in pilot.configurations] for pilot in pilots if pilot}
+    endings: dict[str, Table] = {}
 
-    def steps(setup: Setup, restart: int) -> Steps[None]:
-        task = setup.task("pilot", 0, restart, setup.hyperparameters())
-        [endings[setup.arena][task.run]] = yield [task]
+    def steps(setups: list[Setup]) -> Steps[None]:
+        runs = [
+            each.runs("pilot", _RESTARTS, setup=key, restart=range(_RESTARTS), hyperparameters=each.hyperparameters())
+            for key, each in enumerate(setups)
+        ]
+        endings[setups[0].arena] = yield Work("pilot", dict(enumerate(setups)), np.column_stack(runs).ravel())
 
-    def jobs() -> Iterator[Job]:
-        distinct = {pilot.id: pilot for pilot in pilots if pilot}.values()
-        setups = [Setup.of(pilot, each) for pilot in distinct for each in pilot.configurations]
-        return (Job(setup, 1, steps(setup, restart)) for restart in range(_RESTARTS) for setup in setups)
-
-    runner.run("Pilot", jobs)
+    runner.run("Pilot", map(steps, distinct.values()), {each: _RESTARTS for one in distinct.values() for each in one})
     runner.raise_for_crashes()
     arenas = (
-        replace(arena, stop=choose(arena, list(filter(None, endings[pilot.id].values())) if pilot else []))
+        replace(arena, stop=choose(arena, endings[pilot.id] if pilot else unknown_endings(0)))
         for arena, pilot in zip(plan.arenas, pilots, strict=True)
     )
     return replace(plan, arenas=identified(arenas, fingerprints))
@@ -57,13 +56,13 @@ def needed_by(plan: Plan) -> tuple[str, ...]:
     return ALGORITHMS if any(_needs_pilot(arena.stop) for arena in plan.arenas) else ()
 
 
-def choose(arena: Arena, endings: list[Ending]) -> Stop:
+def choose(arena: Arena, endings: Table) -> Stop:
     """An arena's stop rule, given how its pilot's runs ended."""
     stop, budget = arena.stop, _budget(arena)
     if not stop.auto:
         return stop
     if "target" in stop.auto:
-        target, reason = _target(arena, statistics.median(ending.error(stop.metric) for ending in endings))
+        target, reason = _target(arena, float(np.median(errors(endings, stop.metric))))
         stop = replace(stop, target=target, reason=reason)
         if "max_iterations" not in stop.auto:
             return stop
@@ -121,14 +120,14 @@ def _target(arena: Arena, median: float) -> tuple[float, str]:
     return target, f"The target is {metric} {target:g}, rounded up from the median training error of {_WHO} {after}."
 
 
-def _cap(budget: int, endings: list[Ending]) -> tuple[int, str]:
+def _cap(budget: int, endings: Table) -> tuple[int, str]:
     """For a target that the user chose."""
-    median = statistics.median(each.iterations if each.status == "reached" else math.inf for each in endings)
+    median = float(np.median(np.where(endings["status"] == REACHED, endings["iterations"], math.inf)))
     if math.isfinite(median):
         cap = int(_ceiling(_HEADROOM * max(median, budget), 1))
         return cap, f"The cap is {cap:,} iterations: the median of {_WHO} reached the target in {median:,.0f}."
     cap = _HEADROOM * budget
-    if any(each.status == "reached" for each in endings):
+    if REACHED in endings["status"]:
         return (
             _HEADROOM * cap,
             f"The cap is {_HEADROOM * cap:,} iterations: only some of {_WHO} reached the target in {cap:,}.",

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
+import math
 import sys
 import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+import numpy as np
 from tqdm import tqdm
 
-from bench.execute.task import Setup
+from bench.execute.work import Setup, Table, Work
+from bench.phrases import count
 
-# The estimate is printed once every configuration has a finished job, and at the latest after this long.
+# The estimate is printed once every configuration has a finished run, and at the latest after this long.
 _SAMPLING_SECONDS = 3.0
 # It is printed again when it turns out wrong by this factor.
 _AMISS = 2
@@ -20,6 +26,8 @@ _FIRST_GUESS = 1e-10
 _PILOTED_SHARE = 0.15
 # Of the cap, that must have been timed for a configuration to be estimated by its own pace alone.
 _SAMPLE_SHARE = 0.1
+# Runs of a rule after which a configuration that has none is expected to take as long.
+_TYPICAL_RUNS = 32
 _MEASURED = "about"
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {n:,}/{total:,} runs{postfix}"
 # In a log file the bar is a new line this often.
@@ -28,14 +36,11 @@ _LOG_SECONDS = 10.0
 
 @dataclass
 class Tally:
-    """The jobs of one configuration that a stage has yet to finish, and what the others cost."""
+    """The runs of one configuration that a stage has yet to finish, and what the others cost."""
 
     setup: Setup
-    runs_each: int
     left: int = 0
     finished: int = 0
-    finished_seconds: float = 0.0
-    # Unfinished jobs included.
     seconds: float = 0.0
     iterations: int = 0
     iteration_seconds: float = 0.0  # without setting runs up and scoring them
@@ -59,28 +64,61 @@ def seconds_left(tallies: list[Tally]) -> tuple[float, str]:
         # The general pace makes up a small sample, in which one pause of the machine would count many times over.
         assumed = max(0, max(1, _SAMPLE_SHARE * stop.max_iterations) - each.iterations)
         iteration = (each.iteration_seconds + assumed * pace * each.setup.work) / (each.iterations + assumed)
-        to_the_cap = iteration * stop.max_iterations * each.runs_each
+        to_the_cap = iteration * stop.max_iterations
         if each.finished:
             # With no target, the first to finish may be those that diverged.
-            job = max(each.finished_seconds / each.finished, to_the_cap if stop.target is None else 0)
+            run = max(each.seconds / each.finished, to_the_cap if stop.target is None else 0)
         elif len(stop.auto) == 2:
-            job, sureness = _PILOTED_SHARE * to_the_cap, "roughly" if sureness == _MEASURED else sureness
+            run, sureness = _PILOTED_SHARE * to_the_cap, "roughly" if sureness == _MEASURED else sureness
         else:
-            job, sureness = to_the_cap, "up to"
-        total += max(0.0, each.left * job - (each.seconds - each.finished_seconds))
+            run, sureness = to_the_cap, "up to"
+        total += each.left * run
     return total, sureness
 
 
 class Progress:
-    def __init__(self, title: str, tallies: list[Tally]) -> None:
+    def __init__(self, title: str, planned: Mapping[Setup, int]) -> None:
         self._title = title
-        self._tallies = tallies
+        self._by_id = {setup.configuration: Tally(setup, runs) for setup, runs in planned.items()}
+        self._by_rule = {(setup.arena, setup.method): Tally(setup) for setup in planned}
+        self._tallies = list(self._by_id.values())
+
+    def skip(self, work: Work) -> None:
+        """These runs were in the store."""
+        for key, runs in Counter(work.runs["setup"].tolist()).items():
+            self._by_id[work.setups[key].configuration].left -= runs
+
+    def add(self, work: Work, endings: Table, seconds: float) -> None:
+        """These runs were trained, which took `seconds` in all."""
+        keys, inverse = np.unique(work.runs["setup"], return_inverse=True)
+        runs, iterations, training = (
+            np.bincount(inverse, each).tolist()
+            for each in (None, np.nan_to_num(endings["iterations"]), np.nan_to_num(endings["wall_seconds"]))
+        )
+        overhead = max(0.0, seconds - sum(training)) / max(1, len(endings))
+        for index, key in enumerate(keys.tolist()):
+            setup = work.setups[key]
+            for tally in (self._by_id[setup.configuration], self._by_rule[setup.arena, setup.method]):
+                tally.left = max(0, tally.left - runs[index])
+                tally.seconds += training[index] + runs[index] * overhead
+                tally.finished += runs[index]
+                tally.iterations += iterations[index]
+                tally.iteration_seconds += training[index]
+
+    def pace(self, setup: Setup) -> float:
+        """The seconds that a run is expected to take, or infinity if there is no telling."""
+        own, alike = self._by_id[setup.configuration], self._by_rule[setup.arena, setup.method]
+        known = own if own.finished else alike if alike.finished >= _TYPICAL_RUNS else None
+        return known.seconds / known.finished if known else math.inf
+
+    @contextlib.contextmanager
+    def shown(self) -> Iterator[None]:
         self._began = self._shown = self._logged = time.monotonic()
         self._foretold: float | None = None  # the stage's whole length, by the estimate printed last
         self._total = self._runs_left()
-        self._runs = "1 run" if self._total == 1 else f"{self._total:,} runs"
+        self._runs = count(self._total, "run")
         self._bar = tqdm(
-            desc=title,
+            desc=self._title,
             total=self._total,
             bar_format=_BAR,
             disable=None,  # unless on a terminal
@@ -89,6 +127,9 @@ class Progress:
             delay=0.5,
             leave=False,
         )
+        with self._bar:
+            yield
+        print(f"{self._title}: {self._runs} took {duration(time.monotonic() - self._began)}.", flush=True)
 
     def show(self, workers: int) -> None:
         now = time.monotonic()
@@ -114,13 +155,8 @@ class Progress:
             line = tqdm.format_meter(done, self._total, 0, None, self._title, True, bar_format=_BAR, postfix=postfix)
             print(line, file=sys.stderr)
 
-    def close(self) -> None:
-        self._bar.close()
-        if not self._runs_left():
-            print(f"{self._title}: {self._runs} took {duration(time.monotonic() - self._began)}.", flush=True)
-
     def _runs_left(self) -> int:
-        return sum(each.left * each.runs_each for each in self._tallies)
+        return sum(each.left for each in self._tallies)
 
     def _say(self, text: str, whole: float) -> None:
         self._foretold = whole

@@ -4,37 +4,36 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from bench.errors import BadInput, Failure
-from bench.execute.task import Ending, Setup, Steps, Task
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+import mlp
+from bench.errors import BadInput
+from bench.execute.progress import Progress
+from bench.execute.work import CRASHED, ENDING, UNKNOWN, Setup, Steps, Table, Work, unknown_endings
 from bench.phrases import count
 from bench.store import Store
 
 if TYPE_CHECKING:
     from bench.execute.dispatch import Dispatcher
     from bench.execute.pool import Pool
-    from bench.execute.progress import Tally
-    from bench.execute.worker import Chunk, Crash, Row
+    from bench.execute.worker import Chunk, Crash
 
-# Finished runs wait in memory for no longer, and in no greater numbers, than this.
+# Finished runs wait in memory for no longer, and in no greater bulk, than this.
 _FLUSH_SECONDS = 2.0
-_FLUSH_ROWS = 5_000
-_FLUSH_WEIGHTS = 4_000_000
+_FLUSH_BYTES = 32_000_000
 
 
 @dataclass(eq=False)
-class Job:
-    """Runs of one configuration that belong together: a single evaluation, a pilot, or one repeat of a tuning."""
-
-    setup: Setup
-    runs: int
+class _Job:
     steps: Steps[None]
-    step: list[Task] = field(default_factory=list)
+    endings: Table = field(init=False)  # of the work that it has asked for
     awaited: int = 0
-    seconds: float = 0.0
 
 
 class Runner:
@@ -43,122 +42,93 @@ class Runner:
     def __init__(self, store: Store, open_pool: Callable[[], Pool]) -> None:
         self.trained = 0
         self._crashes: list[Crash] = []
-        self._store = store
-        self._open_pool = open_pool
-        self._dispatcher: Dispatcher | None = None
-        self._endings: dict[str, Ending | None] = {}
-        for batch in store.batches(["run", *Ending._fields]):
-            runs, *columns = batch.to_pydict().values()
-            self._endings.update(zip(runs, map(Ending, *columns), strict=True))
-        self._training: dict[str, tuple[Task, Job]] = {}
-        self._tallies: dict[str, Tally] = {}
-        self._unstored: list[Row] = []
-        self._unstored_weights = 0
+        self._store, self._open_pool = store, open_pool
+        self._dispatcher: Dispatcher[_Job] | None = None
+        self._progress = Progress("", {})
+        self._places, self._stored = _stored_endings(store)
+        self._unstored: list[pa.Table] = []
+        self._unstored_bytes = 0
         self._flushed = time.monotonic()
 
-    def run(self, title: str, jobs: Callable[[], Iterator[Job]]) -> None:
-        """Finish jobs that share no run, beginning them in order. They are made twice, to count but not hold them."""
-        from bench.execute.progress import Progress, Tally
-
-        self._tallies = {}
-        for job in jobs():
-            if self._advance(job):
-                self._tallies.setdefault(job.setup.configuration, Tally(job.setup, job.runs)).left += 1
-        if not self._tallies:
+    def run(self, title: str, jobs: Iterable[Steps[None]], planned: Mapping[Setup, int]) -> None:
+        """Finish jobs that share no run. `planned` is how many runs they will ask for, of each configuration."""
+        self._progress = progress = Progress(title, planned)
+        wanted = [(job, work) for job in map(_Job, jobs) if (work := self._advance(job, None))]
+        if not wanted:
             return
         if self._dispatcher is None:
             from bench.execute.dispatch import Dispatcher
 
-            self._dispatcher = Dispatcher(self._open_pool())
-        dispatcher = self._dispatcher
+            self._dispatcher = Dispatcher(self._open_pool(), lambda setup: self._progress.pace(setup))
+        dispatcher, unfinished = self._dispatcher, len(wanted)
+        dispatcher.pending.extend(wanted)
         try:
-            with contextlib.closing(Progress(title, list(self._tallies.values()))) as progress:
-                waiting = jobs()
-                while self._admit(waiting, dispatcher):
-                    if chunk := dispatcher.receive():
-                        self._keep(chunk)
-                        self._go_on(chunk, dispatcher)
-                    if self._flush_is_due():
+            with progress.shown():
+                while unfinished:
+                    if received := dispatcher.receive():
+                        job = received[0]
+                        if work := self._keep(*received) or (None if job.awaited else self._advance(job, job.endings)):
+                            dispatcher.pending.appendleft((job, work))
+                        unfinished -= not job.awaited
+                    if time.monotonic() > self._flushed + _FLUSH_SECONDS or self._unstored_bytes > _FLUSH_BYTES:
                         self._flush()
                     progress.show(dispatcher.workers)
         except BaseException:
-            for chunk in dispatcher.stop():
-                self._keep(chunk)
+            for received in dispatcher.stop():
+                self._keep(*received)
             raise
         finally:
             self._flush()
 
     def raise_for_crashes(self) -> None:
-        if not self._crashes:
-            return
-        # The same one whatever the order in which they came.
-        first = min(self._crashes, key=lambda crash: (not crash.in_rule, crash.run))
-        raise (BadInput if first.in_rule else Failure)(
-            f"{first.message}\nThat left {count(len(self._crashes), 'run')} missing; the others are stored."
-        )
+        if self._crashes:
+            first = min(self._crashes, key=lambda crash: crash.run)  # the same whatever the order in which they came
+            raise BadInput(
+                f"{first.message}\nThat left {count(len(self._crashes), 'run')} missing; the others are stored."
+            )
 
-    def _advance(self, job: Job) -> list[Task]:
-        """Take a job as far as known endings allow. Returns the runs that it then needs, or none if it is finished."""
+    def _advance(self, job: _Job, endings: Table | None) -> Work | None:
+        """Take a job as far as stored endings allow. Returns the runs that it then needs, or None if it is finished."""
         with contextlib.suppress(StopIteration):
-            job.step = job.step or next(job.steps)
             while True:
-                if missing := [task for task in job.step if task.run not in self._endings]:
-                    return missing
-                job.step = job.steps.send([self._endings[task.run] for task in job.step])
-        return []
+                work = next(job.steps) if endings is None else job.steps.send(endings)
+                work.runs["place"] = np.arange(len(work.runs))
+                places = [self._places.get(run, -1) for run in work.runs["run"].tolist()]
+                job.endings = endings = self._stored[places]
+                # A race is run again whole if any of its runs is missing.
+                missing = (endings["status"] == UNKNOWN).reshape(-1, work.heat).any(axis=1).repeat(work.heat)
+                self._progress.skip(work.part(~missing))
+                if missing.any():
+                    job.awaited = int(missing.sum())
+                    return work if missing.all() else work.part(missing)
+        return None
 
-    def _admit(self, waiting: Iterator[Job], dispatcher: Dispatcher) -> bool:
-        """Begin jobs only as fast as results are taken in, which bounds memory. False when nothing is left."""
-        while len(self._training) < dispatcher.backlog and (job := next(waiting, None)):
-            dispatcher.pending.extend(self._next_runs(job))
-        return bool(self._training)
-
-    def _next_runs(self, job: Job) -> list[Task]:
-        missing = self._advance(job)
-        job.awaited = len(missing)
-        self._training.update((task.run, (task, job)) for task in missing)
-        return missing
-
-    def _keep(self, chunk: Chunk) -> None:
-        self._crashes.extend(chunk.crashes)
-        for row, _ in chunk.rows:
-            self._unstored.append(row)
-            self._unstored_weights += len(row.get("weights", ()))
-
-    def _go_on(self, chunk: Chunk, dispatcher: Dispatcher) -> None:
-        dispatcher.pending.extendleft(self._training[run][0] for run in reversed(chunk.untrained))
-        for row, seconds in chunk.rows:
-            tally = self._tallies[row["configuration"]]
-            tally.iterations += row["iterations"]
-            tally.iteration_seconds += row["wall_seconds"]
-            self._end(row["run"], Ending._make(row[name] for name in Ending._fields), seconds, dispatcher)
-        for crash in chunk.crashes:
-            self._end(crash.run, None, 0.0, dispatcher)
-
-    def _end(self, run: str, ending: Ending | None, seconds: float, dispatcher: Dispatcher) -> None:
-        self._endings[run] = ending
-        _, job = self._training.pop(run)
-        tally = self._tallies[job.setup.configuration]
-        tally.seconds += seconds
-        job.seconds += seconds
-        job.awaited -= 1
-        if not job.awaited:
-            # Ahead of the jobs not yet begun, so that some finish early and tell how long the rest will take.
-            dispatcher.pending.extendleft(self._next_runs(job))
-        if not job.awaited:
-            tally.left -= 1
-            tally.finished += 1
-            tally.finished_seconds += job.seconds
-
-    def _flush_is_due(self) -> bool:
-        return (
-            time.monotonic() > self._flushed + _FLUSH_SECONDS
-            or len(self._unstored) >= _FLUSH_ROWS
-            or self._unstored_weights >= _FLUSH_WEIGHTS
-        )
+    def _keep(self, job: _Job, work: Work, chunk: Chunk) -> Work | None:
+        """Returns the runs that were left untrained."""
+        places, status = work.runs["place"], chunk.endings["status"]
+        is_new, ended = job.endings["status"][places] == UNKNOWN, status != UNKNOWN
+        job.endings[places[is_new]] = chunk.endings[is_new]
+        job.awaited -= int(ended.sum())
+        self._crashes += chunk.crashes
+        self._progress.add(work.part(ended), chunk.endings[ended], chunk.seconds)
+        self._unstored.append(chunk.rows if is_new.all() else chunk.rows.filter(is_new[ended & (status != CRASHED)]))
+        self._unstored_bytes += chunk.rows.get_total_buffer_size()
+        return None if ended.all() else work.part(~ended)
 
     def _flush(self) -> None:
-        if self._unstored:
+        if rows := sum(map(len, self._unstored)):
             self._store.append(self._unstored)
-            self.trained += len(self._unstored)
-            self._unstored, self._unstored_weights, self._flushed = [], 0, time.monotonic()
+            self.trained += rows
+            self._unstored, self._unstored_bytes, self._flushed = [], 0, time.monotonic()
+
+
+def _stored_endings(store: Store) -> tuple[dict[str, int], Table]:
+    """Each stored run's place in a table of endings, whose last row is unknown."""
+    places: dict[str, int] = {}
+    parts: list[Table] = []
+    for batch in store.batches(["run", *(ENDING.names or ())]):
+        first = sum(map(len, parts))
+        places.update(zip(batch["run"].to_pylist(), range(first, first + len(batch)), strict=True))
+        batch = batch.set_column(1, "status", pc.index_in(batch["status"], pa.array(mlp.STATUSES)))
+        parts.append(np.rec.fromarrays([each.to_numpy() for each in batch.columns[1:]], ENDING))
+    return places, np.concatenate([*parts, unknown_endings(1)]).view(ENDING, np.ndarray)

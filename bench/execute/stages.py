@@ -5,50 +5,49 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from bench.execute.race import race
-from bench.execute.runner import Job, Runner
-from bench.execute.task import Setup, Steps, Task
-from bench.execute.trials import trial_values
-from bench.records import Arena, Configuration, Plan, Tuning, Values
+import numpy as np
+
+from bench.costs import COSTS, Cost
+from bench.execute.runner import Runner
+from bench.execute.sharing import PROBES, shared_costs
+from bench.execute.space import Space
+from bench.execute.tuning import tuned
+from bench.execute.work import NONE, Setup, Steps, Table, Work
+from bench.records import Arena, Configuration, Plan, Tuned, Tuning, Values
 from mlp import Algorithm
 
-# A race's first attempts do about this much work, below which starting a run costs more than training it.
-_FIRST_WORK = 200_000
-_LEAST_FIRST_CAP = 2
+# Each configuration's runs are spread over at least so many turns, of at most so many runs.
+_TURNS, _LONGEST_TURN = 32, 100
 
 
 def tune(plan: Plan, algorithms: Mapping[str, type[Algorithm]], runner: Runner) -> Plan:
     """Tune what is to be tuned, and return the plan with its winners and the ids of all its runs."""
-    tuned = [(Setup.of(arena, each), each, each.tuning) for arena, each in plan.configurations() if each.tuning]
-    outcomes: dict[tuple[str, int], tuple[Values, list[str]]] = {}
+    tunings = {Setup.of(arena, each): (each, each.tuning) for arena, each in plan.configurations() if each.tuning}
+    spaces = {setup: Space(algorithms[setup.algorithm], tuning.ranges) for setup, (_, tuning) in tunings.items()}
+    groups: dict[Setup, list[tuple[Cost, ...]]] = {setup: [tuple(COSTS.values())] for setup in tunings}
+    outcomes: dict[str, dict[int, tuple[Tuned, list[str]]]] = {setup.configuration: {} for setup in tunings}
 
-    def steps(setup: Setup, tuning: Tuning, seed: int, repeat: int) -> Steps[None]:
-        whole = [each.name for each in algorithms[setup.algorithm].hyperparameters() if each.kind is int]
-        values = trial_values(tuning, whole, seed, repeat)
-        texts = [setup.hyperparameters(each) for each in values]
+    def probe(setup: Setup) -> Steps[None]:
+        groups[setup] = yield from shared_costs(setup, spaces[setup], tunings[setup][0].compiled)
 
-        def attempt(trial: int, restart: int, cap: int) -> Task:
-            return setup.task("tune", seed, repeat * tuning.restarts + restart, texts[trial], repeat, trial, cap)
-
-        first_cap = max(_LEAST_FIRST_CAP, _FIRST_WORK // setup.work)
-        winner, attempts = yield from race(attempt, tuning.trials, tuning.restarts, setup.stop, first_cap)
-        outcomes[setup.configuration, repeat] = values[winner], [task.run for task in attempts]
-
-    def jobs() -> Iterator[Job]:
-        for repeat in range(max((tuning.repeats for *_, tuning in tuned), default=0)):
-            for setup, configuration, tuning in tuned:
-                if repeat < tuning.repeats:
-                    runs = tuning.trials * tuning.restarts
-                    yield Job(setup, runs, steps(setup, tuning, min(configuration.seeds), repeat))
+    def search(setup: Setup, configuration: Configuration, tuning: Tuning, number: int) -> Steps[None]:
+        costs = groups[setup][number]
+        winners, runs = yield from tuned(setup, spaces[setup], tuning, min(configuration.seeds), costs[0])
+        outcomes[setup.configuration][number] = Tuned(tuple(each.name for each in costs), winners), runs
 
     def completed(arena: Arena, configuration: Configuration) -> Configuration:
-        if tuning := configuration.tuning:
-            winners, runs = zip(*(outcomes[configuration.id, repeat] for repeat in range(tuning.repeats)), strict=True)
-            listed = tuple(run for each in runs for run in each)
-            configuration = replace(configuration, winners=winners, tuning_runs=listed)
-        return replace(configuration, runs=tuple(task.run for task in _evaluations(arena, configuration)))
+        found = [each for _, each in sorted(outcomes.get(configuration.id, {}).items())]
+        listed = tuple(run for _, runs in found for run in runs)
+        configuration = replace(configuration, tuned=tuple(each for each, _ in found), tuning_runs=listed)
+        tables = _evaluations(Setup.of(arena, configuration), configuration)
+        return replace(configuration, runs=tuple(run for runs in tables for run in runs["run"].tolist()))
 
-    runner.run("Tuning", jobs)
+    # With no target there are no costs, and the lowest error wins.
+    probed = [setup for setup in tunings if setup.stop.target is not None]
+    runner.run("Measuring the cost of a step", map(probe, probed), dict.fromkeys(probed, PROBES))
+    jobs = (search(setup, *tunings[setup], number) for setup in tunings for number in range(len(groups[setup])))
+    planned = {key: len(groups[key]) * each.trials * each.restarts * each.repeats for key, (_, each) in tunings.items()}
+    runner.run("Tuning", jobs, planned)
     arenas = (
         replace(arena, configurations=tuple(completed(arena, each) for each in arena.configurations))
         for arena in plan.arenas
@@ -57,23 +56,31 @@ def tune(plan: Plan, algorithms: Mapping[str, type[Algorithm]], runner: Runner) 
 
 
 def evaluate(plan: Plan, runner: Runner) -> None:
-    def steps(task: Task) -> Steps[None]:
-        yield [task]
+    def steps(setups: Mapping[Setup, Configuration]) -> Steps[None]:
+        tables, turns = [], []
+        for key, (setup, configuration) in enumerate(setups.items()):
+            for runs in _evaluations(setup, configuration):
+                runs["setup"] = key
+                tables.append(runs)
+                turns.append(np.arange(len(runs)) // min(max(len(runs) // _TURNS, 1), _LONGEST_TURN))
+        # Configurations take turns, so that a slow spell of the machine hits them all alike.
+        runs = np.concatenate(tables)[np.concatenate(turns).argsort(kind="stable")]
+        del tables
+        yield Work("evaluate", dict(enumerate(setups)), runs, timed=True)
 
-    def jobs() -> Iterator[Job]:
-        # One run of each configuration in turn, so that a busy spell of the machine hits them all alike.
-        turns = [_evaluations(arena, each) for arena, each in plan.configurations()]
-        while tasks := [(turn, task) for turn in turns if (task := next(turn, None))]:
-            turns = [turn for turn, _ in tasks]
-            yield from (Job(task.setup, 1, steps(task)) for _, task in tasks)
-
-    runner.run("Training", jobs)
+    arenas = [{Setup.of(arena, each): each for each in arena.configurations} for arena in plan.arenas]
+    planned = {setup: len(each.runs) for setups in arenas for setup, each in setups.items()}
+    runner.run("Training", map(steps, arenas), planned)
 
 
-def _evaluations(arena: Arena, configuration: Configuration) -> Iterator[Task]:
-    setup = Setup.of(arena, configuration)
-    texts = [setup.hyperparameters(winner) for winner in configuration.winners or [None]]
-    for seed in configuration.seeds:
-        for restart in range(configuration.restarts):
-            repeat = restart % len(texts)
-            yield setup.task("evaluate", seed, restart, texts[repeat], repeat if configuration.tuning else None)
+def _evaluations(setup: Setup, configuration: Configuration) -> Iterator[Table]:
+    """A table for each of its tunings, or one if it has none."""
+    seed = np.repeat(configuration.seeds, configuration.restarts)
+    restart = np.tile(np.arange(configuration.restarts), len(configuration.seeds))
+    tunings: list[tuple[str | None, tuple[Values, ...]]] = [
+        (each.costs[0], each.winners) for each in configuration.tuned
+    ]
+    for goal, winners in tunings or [(None, ({},))]:
+        texts, repeat = np.array(list(map(setup.hyperparameters, winners)), object), restart % len(winners)
+        columns = {"seed": seed, "restart": restart, "repeat": repeat if goal else NONE}
+        yield setup.runs("evaluate", len(seed), goal, hyperparameters=texts[repeat], **columns)

@@ -3,30 +3,29 @@
 from __future__ import annotations
 
 import contextlib
-import functools
-import json
-import math
+import itertools
 import threading
 import time
-import traceback
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-from numpy.random import SeedSequence
+import msgspec
+import numpy as np
+import pyarrow as pa
 
 import mlp
+from bench.costs import COSTS
 from bench.errors import Failure
 from bench.execute.interrupts import insistent_ctrl_c
-from bench.execute.machine import cpu_model
-from bench.execute.task import Setup, Task, stream
-from bench.records import Stage
+from bench.execute.rows import stored_rows
+from bench.execute.starts import starts
+from bench.execute.work import CRASHED, Setup, Table, Work, unknown_endings
+from bench.records import Stage, Values
 
 if TYPE_CHECKING:
     from bench.problems import Problem
     from bench.store import StoredRun
-
-Row = dict[str, Any]
+    from mlp.training import Batch
 
 # A chunk that turns out slow is cut short, so that its finished runs get stored and the rest get spread.
 _LONGEST_CHUNK_SECONDS = 0.25
@@ -34,7 +33,7 @@ _LONGEST_CHUNK_SECONDS = 0.25
 
 @dataclass(frozen=True)
 class Workload:
-    """All that a worker needs beyond its tasks. It is sent once."""
+    """All that a worker needs beyond its runs. It is sent once."""
 
     key: str
     problems: dict[str, Problem]
@@ -46,16 +45,16 @@ class Workload:
 class Crash:
     run: str
     message: str
-    in_rule: bool
 
 
-@dataclass
+@dataclass(frozen=True)
 class Chunk:
-    """What became of some tasks. A crash is a value, since an exception would discard other chunks' results."""
+    """What became of some work. A crash is a value, since an exception would discard other chunks' results."""
 
-    rows: list[tuple[Row, float]] = field(default_factory=list)  # each with the seconds that it took in all
-    crashes: list[Crash] = field(default_factory=list)
-    untrained: list[str] = field(default_factory=list)
+    rows: pa.Table  # of the runs that ended, for the store
+    endings: Table  # of all; unknown where a run was left untrained
+    crashes: list[Crash]
+    seconds: float
 
 
 def algorithm_class(name: str, source: mlp.Source | None) -> type[mlp.Algorithm]:
@@ -69,7 +68,6 @@ class Worker:
         self._lock = threading.Lock()
         self._ready = False
         self._trainers: dict[tuple[object, ...], mlp.Trainer] = {}
-        self._algorithm = functools.lru_cache(maxsize=4096)(self._make_algorithm)
 
     def prepare(self) -> None:
         """Load every algorithm before the first run, so that no run shares its core with a compiler."""
@@ -88,120 +86,87 @@ class Worker:
             mlp.Network((1, 1)).predict([0, 0], [0])  # scoring a run takes compiled code too
             self._ready = True
 
-    def train(self, tasks: Sequence[Task]) -> Chunk:
+    def train(self, work: Work) -> Chunk:
         self.prepare()
-        chunk = Chunk()
-        now = time.perf_counter()
-        deadline = now + _LONGEST_CHUNK_SECONDS
-        for position, task in enumerate(tasks):
-            try:
-                row = self._row(task)
-                chunk.rows.append((row, time.perf_counter() - now))
-            except mlp.Interrupted:
-                chunk.untrained = [each.run for each in tasks[position:]]
-                break
-            except mlp.RuleError as error:
-                chunk.crashes.append(Crash(task.run, str(error), in_rule=True))
-            except Exception:
-                chunk.crashes.append(Crash(task.run, traceback.format_exc().strip(), in_rule=False))
-            if (now := time.perf_counter()) > deadline:
-                chunk.untrained = [each.run for each in tasks[position + 1 :]]
-                break
-        return chunk
-
-    def _make_algorithm(self, name: str, hyperparameters: str) -> mlp.Algorithm:
-        return algorithm_class(name, self.workload.sources[name])(**json.loads(hyperparameters))
-
-    def _trainer(self, problem: Problem, task: Task) -> mlp.Trainer:
-        setup = task.setup
-        key = (setup.problem, setup.network, setup.stop.metric, task.stage == "evaluate")
-        if key not in self._trainers:
-            self._trainers[key] = _trainer(problem, task)
-        return self._trainers[key]
-
-    def _row(self, task: Task) -> Row:
-        setup = task.setup
+        began, setup = time.perf_counter(), next(iter(work.setups.values()))
         problem = self.workload.problems[setup.problem]
-        algorithm = self._algorithm(setup.algorithm, task.hyperparameters)
-        started = time.time_ns() // 1_000_000
-        result = _train(self._trainer(problem, task), algorithm, task, interrupt=self.interrupt)
-        row = task._asdict()
-        del row["setup"]
-        row.update(
-            dict.fromkeys(mlp.MEASURES),
-            arena=setup.arena,
-            configuration=setup.configuration,
-            status=result.status,
-            iterations=result.iterations,
-            evaluations=result.evaluations,
-            wall_seconds=result.wall_seconds,
-            cpu_seconds=result.cpu_seconds,
-            cpu=cpu_model(),
-            started=started,
-            level_iterations=result.level_iterations,
-            level_evaluations=result.level_evaluations,
-            level_seconds=result.level_seconds,
-            curve_iterations=result.curve[:, 0].astype("int64"),
-            curve_errors=result.curve[:, 1],
-        )
-        scored = [("", problem.training, result.weights)]
-        if task.stage == "evaluate":
-            row["weights"] = result.best_weights
-            scored.append(("validation_", problem.validation, result.best_weights))
-            scored.append(("heldout_", problem.heldout, result.best_weights))
-        for prefix, rows, weights in scored:
-            if len(rows):
-                score = problem.score(rows, setup.network.predict(weights, rows.x))
-                row.update({prefix + measure: value for measure, value in score.items()})
-        # The loop's own figure, so that rounding can never put a run that reached the target a hair above it.
-        row[setup.stop.metric] = result.error if math.isfinite(result.error) else None
-        return row
+        key = (setup.problem, setup.network, setup.stop.metric, work.stage == "evaluate")
+        if key not in self._trainers:
+            self._trainers[key] = _trainer(problem, setup, work.stage)
+        batch = _batch(self._trainers[key], work, self.interrupt)
+        values = list(map(msgspec.json.decode, work.runs["hyperparameters"].tolist()))
+        if work.race:
+            name, rows, shuffle = setup.method
+            batch.race(self._rule(name), values, rows, shuffle, work.race, work.runs["guess"][:: work.heat])
+        else:
+            batch.stop_after(_LONGEST_CHUNK_SECONDS)
+            self._train_in_turn(batch, work, values)
+        ended = batch.runs["status"] >= 0
+        table, found = stored_rows(work, problem, batch, ended)
+        endings = unknown_endings(len(work.runs))
+        endings[ended] = found
+        endings["status"][list(batch.faults)] = CRASHED
+        faults = (each for each in batch.faults.items() if not work.runs["may_crash"][each[0]])
+        crashes = [Crash(work.runs["run"][index], str(fault)) for index, fault in faults]
+        return Chunk(table, endings, crashes, time.perf_counter() - began)
+
+    def _train_in_turn(self, batch: Batch, work: Work, values: list[Values]) -> None:
+        methods = {key: each.method for key, each in work.setups.items()}
+        start = 0
+        for (name, rows, shuffle), turn in itertools.groupby(map(methods.__getitem__, work.runs["setup"].tolist())):
+            stop = start + len(list(turn))
+            batch.train(self._rule(name), np.arange(start, stop), values[start:stop], rows, shuffle)
+            start = stop
+
+    def _rule(self, name: str) -> type[mlp.Algorithm]:
+        return algorithm_class(name, self.workload.sources[name])
 
 
-def _trainer(problem: Problem, task: Task) -> mlp.Trainer:
+def _trainer(problem: Problem, setup: Setup, stage: Stage) -> mlp.Trainer:
     validation = problem.validation
     return mlp.Trainer(
-        task.setup.network,
+        setup.network,
         problem.training.x,
         problem.training.y,
-        metric=task.setup.stop.metric,
+        metric=setup.stop.metric,
         y_scale=problem.y_scale,
         y_offset=problem.y_offset,
-        validation=(validation.x, validation.y) if task.stage == "evaluate" and len(validation) else None,
+        validation=(validation.x, validation.y) if stage == "evaluate" and len(validation) else None,
     )
 
 
-@functools.lru_cache(maxsize=16)
-def _start(network: mlp.Network, init: str, seed: int, stage: Stage, restart: int) -> tuple[mlp.Array, SeedSequence]:
-    """Kept, because runs that are close in time share their starts, and drawing one holds the GIL."""
-    weights = mlp.initial_weights(network, init, stream(seed, stage, restart, "weights"))
-    return weights, stream(seed, stage, restart, "shuffling")
-
-
-def _train(trainer: mlp.Trainer, algorithm: mlp.Algorithm, task: Task, **options: Any) -> mlp.Result:
-    setup = task.setup
-    weights, shuffling = _start(setup.network, setup.init, task.seed, task.stage, task.restart)
-    return trainer.train(
-        algorithm,
-        weights=weights,
-        seed=shuffling,
-        mode=setup.mode,
-        batch_size=setup.batch_size,
-        shuffle=setup.shuffle,
-        target=setup.stop.target,
-        max_iterations=task.max_iterations,
-        levels=setup.levels,
-        **options,
+def _batch(trainer: mlp.Trainer, work: Work, interrupt: mlp.Interrupt, trace_lines: int = 0) -> Batch:
+    setup = next(iter(work.setups.values()))
+    return trainer.batch(
+        *starts(setup.network, setup.init, work.stage, work.runs["seed"], work.runs["restart"]),
+        setup.stop.max_iterations,
+        setup.stop.target,
+        setup.levels if work.stage == "evaluate" else (),
+        interrupt,
+        timed=work.timed,
+        lanes=work.stage == "tune" and not work.timed,
+        trace_lines=trace_lines,
     )
 
 
-def retrain(stored: StoredRun, **train_options: Any) -> mlp.Result:
-    """Train a stored run again, by the very call that its sweep made."""
-    task = Task(Setup.of(stored.arena, stored.configuration), *(stored.row[name] for name in Task._fields[1:]))
-    algorithm = algorithm_class(task.setup.algorithm, stored.source)(**json.loads(task.hyperparameters))
+def retrain(stored: StoredRun, trace: bool = False) -> mlp.Result:
+    """Train a stored run again, by the very calls that its sweep made."""
+    row, setup = stored.row, Setup.of(stored.arena, stored.configuration)
+    setup = replace(setup, stop=replace(setup.stop, max_iterations=row["max_iterations"]))
+    runs = setup.runs(row["stage"], 1, **{name: row[name] for name in ("seed", "restart", "hyperparameters")})
+    rule, trainer = algorithm_class(setup.algorithm, stored.source), _trainer(stored.problem, setup, row["stage"])
+    interrupt, values = mlp.Interrupt(), [msgspec.json.decode(row["hyperparameters"])]
+
+    timed = row["goal"] is None or COSTS[row["goal"]].clocked  # format 1 has no goals, and timed every run
+
+    def train(trace_lines: int) -> mlp.Result:
+        batch = _batch(trainer, Work(row["stage"], {0: setup}, runs, timed), interrupt, trace_lines)
+        batch.train(rule, np.arange(1), values, *setup.method[1:])
+        return batch.result(rule)
+
     with insistent_ctrl_c():
-        mlp.compile_algorithm(type(algorithm))
-    return _train(_trainer(stored.problem, task), algorithm, task, **train_options)
+        mlp.compile_algorithm(rule)
+    return mlp.interruptibly(lambda: train(train(0).iterations + 1 if trace else 0), interrupt)
 
 
 # In a worker's own process. joblib can only call functions there, so what was sent once has to wait in the module.
@@ -221,5 +186,5 @@ def uninstall(key: str) -> None:
         worker.interrupt.set()
 
 
-def train_installed(key: str, tasks: Sequence[Task]) -> Chunk:
-    return _installed[key].train(tasks)
+def train_installed(key: str, work: Work) -> Chunk:
+    return _installed[key].train(work)

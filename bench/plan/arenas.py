@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import bench.problems
 import mlp
 from bench.errors import BadInput
-from bench.plan import configurations, labels, limits
+from bench.plan import configurations, counts, labels, limits
 from bench.plan.grammar import Axes
 from bench.plan.keys import listed
 from bench.plan.rules import Rule, defaults_of
@@ -28,6 +28,7 @@ Point = dict[str, Any]  # one value for each of an arena's keys
 
 
 _PILOTED: tuple[Literal["target", "max_iterations"], ...] = ("target", "max_iterations")
+_TOO_MANY = "Sweep fewer values, lower restarts or tune.repeats, or split it into several studies."
 _OUTPUT_RANGES = {"tanh": (-1, 1), "logistic": (0, 1), "relu": (0, math.inf)}
 
 
@@ -78,9 +79,10 @@ def expand(sweeps: Sequence[Axes], rules: Mapping[str, Rule], table: pd.DataFram
         raise BadInput(" ".join(("Nothing is left to train.", *reasons)))
     used = {arena.problem.digest: problems[arena.problem.digest] for arena in drafts}
     notes = dict.fromkeys(filter(None, (_out_of_range(arena, used[arena.problem.digest]) for arena in drafts)))
-    return Expansion(
-        _labelled(drafts, rules), tuple(dict.fromkeys(spec for _, spec, _ in work)), used, reasons, tuple(notes)
-    )
+    arenas = tuple(map(counts.counted, _labelled(drafts, rules)))
+    runs = sum(sum(each.planned_runs) for arena in arenas for each in arena.configurations)
+    limits.require_at_most(limits.RUNS, runs, "This study", "runs", _TOO_MANY)
+    return Expansion(arenas, tuple(dict.fromkeys(spec for _, spec, _ in work)), used, reasons, tuple(notes))
 
 
 def _arena_axes(sweep: Axes) -> Axes:
@@ -94,9 +96,8 @@ def _require_size(sweeps: Sequence[Axes], rules: Mapping[str, Rule]) -> None:
         own_configurations, own_runs = configurations.count(sweep, rules)
         planned += arenas * own_configurations
         runs += arenas * own_runs
-    advice = "Sweep fewer values, or split it into several studies."
-    limits.require_at_most(limits.RUNS, runs, "This study", "runs", advice)
-    limits.require_at_most(limits.CONFIGURATIONS, planned, "This study", "configurations", advice)
+    limits.require_at_most(limits.RUNS, runs, "This study", "runs", _TOO_MANY)
+    limits.require_at_most(limits.CONFIGURATIONS, planned, "This study", "configurations", _TOO_MANY)
 
 
 def _points(sweep: Axes) -> Iterator[Point]:
@@ -162,7 +163,8 @@ def _merge(members: dict[Hashable, Configuration], candidates: Sequence[Configur
         key = configurations.identity(each)
         if (known := members.setdefault(key, each)) is not each:
             seeds = tuple(dict.fromkeys((*known.seeds, *each.seeds)))
-            members[key] = replace(known, seeds=seeds, restarts=max(known.restarts, each.restarts))
+            both = known.restarts, each.restarts
+            members[key] = replace(known, seeds=seeds, restarts=counts.AUTO if counts.AUTO in both else max(both))
 
 
 def _labelled(drafts: Mapping[Arena, _Draft], rules: Mapping[str, Rule]) -> tuple[Arena, ...]:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
 import mlp
 from bench.errors import BadInput
+from bench.plan.counts import AUTO, FEWEST_REPEATS, RESTARTS_A_REPEAT
 from bench.plan.grammar import Axes
 from bench.plan.keys import HYPERPARAMETER
 from bench.plan.nearest import offer
@@ -25,7 +27,7 @@ def expand(sweep: Axes, rules: Mapping[str, Rule]) -> dict[Rule, list[Configurat
 
 
 def count(sweep: Axes, rules: Mapping[str, Rule]) -> tuple[int, int]:
-    """How many configurations and runs `expand` stands for, without expanding."""
+    """How many configurations and runs `expand` stands for, without expanding. With `auto`, at least how many."""
     counts = [_count(sweep, rule, mode) for rule, mode in _pairs(sweep, rules, usable=True)]
     return sum(each for each, _ in counts), sum(runs for _, runs in counts)
 
@@ -61,8 +63,10 @@ def _count(sweep: Axes, rule: Rule, mode: mlp.Mode) -> tuple[int, int]:
     trials = [each for each in sweep["tune.trials"] if each and _ranges(sweep, rule, mode)]
     repeats = _repeats(sweep)
     budgets = len(trials) * len(sweep["tune.restarts"]) * len(repeats) + (len(trials) < len(sweep["tune.trials"]))
-    evaluation = budgets * len(sweep["seed"]) * max(sweep["restarts"])
-    tuning = sum(trials) * sum(sweep["tune.restarts"]) * sum(repeats)
+    evaluation = (
+        budgets * len(sweep["seed"]) * (_restarts(sweep) or RESTARTS_A_REPEAT * (max(repeats) or FEWEST_REPEATS))
+    )
+    tuning = sum(trials) * sum(sweep["tune.restarts"]) * sum(each or 1 for each in repeats)
     return variants * budgets, variants * (evaluation + tuning)
 
 
@@ -85,7 +89,7 @@ def _expand(sweep: Axes, rule: Rule, mode: mlp.Mode) -> Iterator[Configuration]:
             shuffle=shuffle,
             hyperparameters={name: getattr(algorithm, name) for name in names if name not in tuned},
             seeds=sweep["seed"],
-            restarts=max(sweep["restarts"]),  # fewer restarts are the first of these
+            restarts=_restarts(sweep),
             tuning=tuning,
             citation=rule.citation,
             compiled=rule.compiled,
@@ -97,23 +101,36 @@ def _row_axes(sweep: Axes, mode: mlp.Mode) -> tuple[tuple[Any, ...], tuple[Any, 
     return sweep["batch_size"] if mode == "minibatch" else (None,), (True,) if mode == "batch" else sweep["shuffle"]
 
 
-def _fixed(sweep: Axes, rule: Rule) -> Axes:
+def _given(sweep: Axes, rule: Rule) -> Axes:
     names = (each.name for each in rule.hyperparameters())
     return {name: sweep[HYPERPARAMETER + name] for name in names if HYPERPARAMETER + name in sweep}
 
 
+def _fixed(sweep: Axes, rule: Rule) -> Axes:
+    return {name: values for name, values in _given(sweep, rule).items() if not isinstance(values[0], Range)}
+
+
 def _ranges(sweep: Axes, rule: Rule, mode: mlp.Mode) -> tuple[Range, ...]:
-    return tuple(
-        search
-        for each in rule.hyperparameters()
-        if (search := each.search(mode)) and HYPERPARAMETER + each.name not in sweep
-    )
+    given, ranges = _given(sweep, rule), []
+    for each in rule.hyperparameters():
+        if isinstance(searched := given.get(each.name, [each.search(mode)])[0], Range):
+            try:
+                each.check(searched.low), each.check(searched.high)
+            except ValueError as error:
+                raise BadInput(f"For {rule.name()}, both ends of a range must be valid: {error}.") from None
+            ranges.append(replace(searched, name=each.name))
+    return tuple(ranges)
+
+
+def _restarts(sweep: Axes) -> int:
+    """The most, since fewer restarts are the first of those."""
+    return AUTO if "auto" in sweep["restarts"] else max(sweep["restarts"])
 
 
 def _repeats(sweep: Axes) -> list[int]:
     """A repeat of the tuning is of no use unless some restart is trained with its winner."""
-    restarts = max(sweep["restarts"])
-    return list(dict.fromkeys(min(each, restarts) for each in sweep["tune.repeats"]))
+    counts = (AUTO if each == "auto" else min(each, _restarts(sweep) or each) for each in sweep["tune.repeats"])
+    return list(dict.fromkeys(counts))
 
 
 def _tunings(sweep: Axes, rule: Rule, mode: mlp.Mode) -> Iterator[Tuning | None]:

@@ -15,7 +15,7 @@ from bench.records import Arena, Configuration
 def describe_plan(request: Request) -> str:
     plan = request.plan
     every = [each for _, each in plan.configurations()]
-    evaluation, tuning = sum(map(_evaluation_runs, every)), sum(map(_tuning_runs, every))
+    evaluation, tuning = map(sum, zip(*(each.planned_runs for each in every), strict=True))
     total = f"{count(len(plan.arenas), 'arena')}, {count(len(every), 'configuration')}, "
     total += count(evaluation, "run") + (f" and {tuning:,} for tuning" if tuning else "")
     return "\n".join(
@@ -61,7 +61,7 @@ def _arena(arena: Arena) -> Iterator[str]:
             ("rows", rows),
             ("network", f"{shape(network.sizes)}, {layers}, {network.size:,} weights, {arena.init} start"),
             ("stop", rule),
-            *(("note", note) for note in facts.notes),
+            *(("note", note) for note in (*facts.notes, arena.counts_reason) if note),
         ]
     )
     yield ""
@@ -75,15 +75,7 @@ def _configuration(each: Configuration) -> tuple[str, ...]:
         budget = f"{tuning.trials} trials × {tuning.restarts} restarts × {tuning.repeats} repeats"
         values.append(f"tunes {', '.join(searched.name for searched in tuning.ranges)} ({budget})")
     mode = each.mode if each.batch_size is None else f"{each.mode} of {each.batch_size}"
-    return each.label, mode, f"{_evaluation_runs(each):,}", " ".join(values)
-
-
-def _evaluation_runs(each: Configuration) -> int:
-    return len(each.seeds) * each.restarts
-
-
-def _tuning_runs(each: Configuration) -> int:
-    return each.tuning.trials * each.tuning.restarts * each.tuning.repeats if each.tuning else 0
+    return each.label, mode, f"{each.planned_runs[0]:,}", " ".join(values)
 
 
 def _algorithm(name: str, rule: type[mlp.Algorithm]) -> Iterator[str]:

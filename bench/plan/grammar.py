@@ -11,9 +11,10 @@ from functools import partial
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser, create_functions
-from hydra.core.override_parser.types import ChoiceSweep, Glob, Override, Sweep
+from hydra.core.override_parser.types import ChoiceSweep, Glob, IntervalSweep, Override, Sweep
 from hydra.errors import HydraException
 
+import mlp
 from bench.errors import BadInput
 from bench.plan import keys, limits
 from bench.plan.paths import is_file, typed_path
@@ -117,9 +118,23 @@ def _hydra_values(key: str, text: str, options: Options) -> Iterable[object]:
         return [Override._convert_value(each) for each in value.list]
     if isinstance(value, Glob):
         return value.filter(list(options(key)))
-    if isinstance(value, Sweep):
-        raise BadInput(f"{key}={text} has no list of values. Use a,b,c or range(), or search with tune.trials.")
+    if isinstance(value, IntervalSweep):
+        return [_interval(key, text, value)]
     return [value]
+
+
+def _interval(key: str, text: str, sweep: IntervalSweep) -> mlp.Range:
+    if not key.startswith(keys.HYPERPARAMETER):
+        raise BadInput(f"{key}={text} has no list of values, and only a hyperparameter is tuned. Use a,b,c or range().")
+    scales = {"linear": mlp.linear, "log": mlp.log, "log1m": mlp.log1m}
+    scale, *others = sweep.tags or {"linear"}
+    if others or scale not in scales:
+        raise BadInput(f"{key}={text} can have one tag: log, log1m or linear.")
+    assert sweep.start is not None and sweep.end is not None
+    try:
+        return scales[scale](float(sweep.start), float(sweep.end))
+    except ValueError as error:
+        raise BadInput(f"In {key}={text}, {error}.") from None
 
 
 def _holds_sweep(value: object) -> bool:

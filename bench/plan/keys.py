@@ -34,6 +34,8 @@ class Key:
 
     def check(self, key: str, value: object) -> Any:
         """`value` as a hashable value of this key's type."""
+        if isinstance(value, mlp.Range):
+            return value
         if self.choices:
             if value not in self.choices:
                 raise unknown(key, show(value), self.choices)
@@ -67,6 +69,7 @@ _Text = Annotated[str, Meta(min_length=1)]
 _Cores = Annotated[int, Meta(ge=-1, le=4096)]
 _Inches = Annotated[float, Meta(ge=2, le=20)]
 _OPTIONAL_TEXT = Key(_Text | None, "some text, or null", "text", sweeps=False)
+_COUNT_OR_AUTO = Key(_Count | Literal["auto"], "a whole number from 1 to 10^15, or auto")
 _COLUMNS = Key(syntax="list")
 
 KEYS: dict[str, Key] = {
@@ -91,25 +94,28 @@ KEYS: dict[str, Key] = {
     "init": Key(choices=tuple(mlp.INITIALISERS)),
     "stop.metric": Key(choices=mlp.METRICS),
     "stop.target": Key(_Error | Literal["auto"] | None, "an error of 0 or more, auto, or null for a fixed budget"),
-    "stop.max_iterations": Key(_Count | Literal["auto"], "a whole number from 1 to 10^15, or auto"),
+    "stop.max_iterations": _COUNT_OR_AUTO,
     "algorithm": Key(_Text, "names or files separated by commas, as in adam,my_rule.py", "paths"),
     "include": Key(_Text | None, "names or files separated by commas, as in adam,my_rule.py", "paths"),
     "mode": Key(choices=mlp.MODES),
     "batch_size": _count(1),
     "shuffle": Key(bool, "true or false"),
     "seed": _count(0),
-    "restarts": _count(1),
+    "restarts": _COUNT_OR_AUTO,
     "tune.trials": _count(0),
     "tune.restarts": _count(1),
-    "tune.repeats": _count(1),
+    "tune.repeats": _COUNT_OR_AUTO,
     "parallel": Key(_Text, "a back end's name", sweeps=False),
     "parallel.backend": Key(choices=get_args(Backend), sweeps=False),
     "parallel.n_jobs": Key(_Cores, "a number of workers up to 4096, or -1 for every core", sweeps=False),
     "parallel.address": _OPTIONAL_TEXT,
     "tracking.uri": _OPTIONAL_TEXT,
     "tracking.experiment": _OPTIONAL_TEXT,
+    "tracking.tuning": Key(bool, "true or false", sweeps=False),
     "report.enabled": Key(bool, "true or false", sweeps=False),
     "report.target": Key(_Error | None, "an error of 0 or more, or null for the stop target", sweeps=False),
+    "report.max_iterations": Key(_Count | None, "a whole number of 1 or more, or null for the cap", sweeps=False),
+    "report.margin": Key(Annotated[float, Meta(ge=1, le=100)], "a factor from 1 to 100, such as 1.2", sweeps=False),
     "report.baseline": _OPTIONAL_TEXT,
     "report.match": Key(_Text | tuple[_Text, ...], "a list of settings such as [learning_rate]", "list", sweeps=False),
     "report.width": Key(_Inches, "a width from 2 to 20 inches", sweeps=False),

@@ -3,13 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 
-from bench.records import Configuration, Values
+from bench.records import Configuration, Range, Values
 
 
 def show(value: object) -> str:
     """A value as a user would type it."""
     if isinstance(value, tuple | list):
         return f"[{','.join(map(show, value))}]"
+    if isinstance(value, Range):
+        return f"tag({value.scale},interval({show(value.low)},{show(value.high)}))"
     if value is None or isinstance(value, bool):
         return {None: "null", True: "true", False: "false"}[value]
     return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
@@ -40,13 +42,17 @@ def configuration_labels(configurations: Sequence[Configuration], defaults: Mapp
     values = _differences(
         [(each.algorithm, bool(each.tuning)) for each in configurations], [_values(each) for each in configurations]
     )
+    ranges = _differences(
+        [(each.algorithm, each.mode, each.tuning and tuple(each.hyperparameters)) for each in configurations],
+        [{one.name: one for one in each.tuning.ranges} if each.tuning else {} for each in configurations],
+    )
     implied = _implied_defaults([each for each in configurations if not each.tuning], defaults)
     labels = []
-    for each, kind, row, value in zip(configurations, kinds, rows, values, strict=True):
+    for each, kind, row, value, searched in zip(configurations, kinds, rows, values, ranges, strict=True):
         parts: list[str] = [each.mode] if "mode" in kind or (each.mode != "batch" and not one_mode) else []
         parts += ["tuned"] if kind.get("tuned") else []
         shown = [pair for pair in value.items() if each.tuning or (each.algorithm, *pair) not in implied]
-        parts += [f"{key}={show(setting)}" for key, setting in (*row.items(), *shown)]
+        parts += [f"{key}={show(setting)}" for key, setting in (*row.items(), *shown, *searched.items())]
         labels.append(_label(each.algorithm, parts))
     return labels
 
@@ -66,7 +72,7 @@ def _implied_defaults(untuned: Sequence[Configuration], defaults: Mapping[str, V
 
 def _values(configuration: Configuration) -> dict[str, object]:
     tuning = configuration.tuning
-    budget = {key: getattr(tuning, key) for key in ("trials", "restarts", "repeats")} if tuning else {}
+    budget = {key: getattr(tuning, key) or "auto" for key in ("trials", "restarts", "repeats")} if tuning else {}
     return {**configuration.hyperparameters, **{f"tune.{key}": value for key, value in budget.items()}}
 
 

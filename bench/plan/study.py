@@ -15,12 +15,13 @@ from bench.plan.configurations import require_hyperparameters
 from bench.plan.grammar import Axes, split
 from bench.plan.groups import Groups
 from bench.plan.keys import PRESET_KEYS
+from bench.plan.labels import show
 from bench.plan.paths import is_file
 from bench.plan.request import Request
 from bench.plan.rules import Rule, defaults_of, load_rules
 from bench.plan.sweeps import Layout, lay_out
 from bench.preset_modules import require_analysis
-from bench.records import Plan, ReportSettings
+from bench.records import Plan, Range, ReportSettings
 from bench.tracking_uri import redact
 
 
@@ -57,6 +58,7 @@ def plan_study(overrides: Sequence[str], config_dir: str | Path | None, data: ob
     notes = (*chosen["notes"], *expansion.notes)
     plan = Plan(name, chosen["study"], expansion.arenas, report, command, resolved, expansion.skipped, notes)
     plan = replace(plan, experiment=chosen["tracking.experiment"], analysis=chosen["analysis"] or "")
+    plan = replace(plan, track_tuning=chosen["tracking.tuning"])
     used = {each.algorithm for _, each in plan.configurations()}
     algorithms = {rule.name(): rule for rule in rules.values() if rule.name() in used}
     return Request(plan, expansion.problems, algorithms, runs_dir, parallel, uri)
@@ -69,6 +71,9 @@ def _require_effect(layout: Layout, rules: Mapping[str, Rule]) -> None:
     # A preset's own may be left without an algorithm once the user has chosen others.
     for sweep in () if "algorithm" in layout.typed else layout.sweeps:
         require_hyperparameters(sweep, swept)
+    for key, (value, *_) in layout.typed.items():
+        if isinstance(value, Range) and not any(any(sweep["tune.trials"]) for sweep in layout.sweeps):
+            raise BadInput(f"{key} is given a range to tune in, but nothing is tuned. Add tune.trials=16.")
     if "batch_size" in layout.typed and not any("minibatch" in sweep["mode"] for sweep in layout.sweeps):
         raise BadInput("batch_size applies only to minibatch mode. Add mode=minibatch.")
 
@@ -92,7 +97,7 @@ def _resolved(whole: Mapping[str, Any], layout: Layout, rules: Mapping[str, Rule
         "sweeps": [_written(each) for each in own if each],
         "defaults": defaults_of(rules),
     }
-    plain = json.loads(json.dumps(tree))  # or YAML would write a tuple that is used twice as an alias
+    plain = json.loads(json.dumps(tree, default=show))  # or YAML would write a tuple that is used twice as an alias
     return yaml.safe_dump(plain, sort_keys=False, allow_unicode=True, default_flow_style=None, width=120)
 
 

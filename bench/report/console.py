@@ -4,7 +4,7 @@ import textwrap
 from dataclasses import replace
 
 from bench.analyse.analysis import Analysis
-from bench.analyse.costs import COSTS
+from bench.costs import COSTS
 from bench.preset_modules import ask_preset
 from bench.report import tables
 from bench.report.columns import CONFIGURATION, plain

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bench.analyse.costs import COSTS
+from bench.costs import COSTS
 from bench.preset_modules import ask_preset
 from bench.report.axes import log_axis, span
 from bench.report.chart import ArenaGroup, Chart, chart

@@ -21,7 +21,15 @@ NAME = ".published.json"
 EDITED = "edited"
 
 _BENCH = Path(__file__).parents[1]
-_CODE = ("publish.py", "phrases.py", "preset_modules.py", "analyse/**/*.py", "presets/**/*.py", "report/*.*")
+_CODE = (
+    "publish.py",
+    "phrases.py",
+    "costs.py",
+    "preset_modules.py",
+    "analyse/**/*.py",
+    "presets/**/*.py",
+    "report/*.*",
+)
 _LIBRARIES = ("matplotlib", "numpy", "pandas", "scipy", "seaborn")
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from bench.analyse.analysis import Analysis
-from bench.analyse.costs import COSTS, Cost
 from bench.analyse.findings import Findings
 from bench.analyse.paired import BOOTSTRAPPED, FLIPS
+from bench.costs import COSTS, Cost
 from bench.phrases import count
 from bench.records import Plan, ReportSettings
 from bench.report.numbers import extent, level

@@ -12,7 +12,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from bench.analyse.costs import COSTS
+from bench.costs import COSTS
 from bench.report.axes import add_strip, log_axis, span
 from bench.report.chart import ArenaGroup, Chart, chart
 from bench.report.layout import LINE, Canvas, by_arena, figure_width, inches, shape, with_legend, wrapped

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from bench.analyse.comparisons import Comparison
-from bench.analyse.costs import COSTS
 from bench.analyse.estimates import ALPHA, Estimate
+from bench.costs import COSTS
 from bench.phrases import count, listed
 from bench.report.numbers import factor, number
 

@@ -7,13 +7,13 @@ from itertools import groupby
 from statistics import median
 
 from bench.analyse.comparisons import Comparison
-from bench.analyse.costs import COSTS, Cost
 from bench.analyse.estimates import ALPHA
 from bench.analyse.findings import Findings
 from bench.analyse.looser import reachable_target
 from bench.analyse.paired import FEWEST_REPEATS, fewest_restarts
 from bench.analyse.standings import Standing, tests_of
 from bench.analyse.summary import Summary
+from bench.costs import COSTS, Cost
 from bench.phrases import count
 from bench.report.numbers import duration, error, factor, level
 from bench.report.sentences import Detail, in_cpu_time, listing, not_equal, statement

@@ -6,8 +6,8 @@ import pandas as pd
 
 from bench.analyse.across import problems_for_all_pairs
 from bench.analyse.analysis import Analysis
-from bench.analyse.costs import COSTS, Cost
 from bench.analyse.prediction import class_measures
+from bench.costs import COSTS, Cost
 from bench.preset_modules import ask_preset
 from bench.report import wording
 from bench.report.columns import CONFIGURATION, HOLM, SOLVED, Show, estimate, plain, speedup, text, time_unit, unsolved

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from bench.analyse.across import FEWEST_PROBLEMS, Rank, problems_for_all_pairs
 from bench.analyse.analysis import Analysis
-from bench.analyse.costs import COSTS
 from bench.analyse.estimates import ALPHA
 from bench.analyse.findings import Findings
+from bench.costs import COSTS
 from bench.phrases import count
 from bench.preset_modules import ask_preset
 from bench.report.caveats import caveats, study_caveats

@@ -1,11 +1,25 @@
 """What earlier releases stored, as today's code expects it."""
 
-from dataclasses import replace
+from typing import Any, TypeVar
 
-from bench.records import Plan
+import msgspec
+
+from bench.costs import COSTS
+
+T = TypeVar("T")
 
 
-def current(plan: Plan) -> Plan:
-    if plan.analysis is None:  # release 0.1 chose an analysis by the preset's name
-        plan = replace(plan, analysis=plan.preset if plan.preset in ("paper", "claims") else "")
-    return plan
+def decode(data: bytes, kind: type[T]) -> T:
+    """A plan, or a record that has one as `plan`, from the JSON of any format version."""
+    stored = msgspec.json.decode(data)
+    if "analysis" not in (plan := stored.get("plan", stored)):
+        _from_version_1(plan)
+    return msgspec.convert(stored, kind)
+
+
+def _from_version_1(plan: dict[str, Any]) -> None:
+    """It chose an analysis by the preset's name, and judged every cost at the values tuned for iterations."""
+    plan["analysis"] = plan["preset"] if plan["preset"] in ("paper", "claims") else ""
+    for arena in plan["arenas"]:
+        for each in arena["configurations"]:
+            each["tuned"] = [{"costs": list(COSTS), "winners": each["winners"]}] if each["winners"] else []

@@ -4,7 +4,7 @@ import pyarrow as pa
 
 from mlp import MEASURES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 SCORES = tuple(rows + measure for rows in ("", "validation_", "heldout_") for measure in MEASURES)
 
@@ -18,6 +18,7 @@ RUNS = pa.schema(
         ("restart", pa.int64()),  # counted within the stage, so that seed, stage and restart fix the start
         ("repeat", pa.int64()),  # which repeat of the tuning; null if untuned
         ("trial", pa.int64()),  # null outside the tune stage
+        ("goal", pa.string()),  # the cost that its tuning minimised; null if untuned, and in format 1
         ("hyperparameters", pa.string()),  # JSON: every value that the run used
         ("max_iterations", pa.int64()),  # this run's cap, which tuning may keep below the arena's
         ("status", pa.string()),
@@ -29,7 +30,7 @@ RUNS = pa.schema(
         ("started", pa.timestamp("ms", tz="UTC")),
         # Null where undefined. Training errors are at the last weights, the others at `weights`.
         *((name, pa.float64()) for name in SCORES),
-        # One entry for each of Arena.levels; -1 and NaN where it was never crossed.
+        # One entry for each of Arena.levels; -1 and NaN where it was never crossed. Null outside the evaluate stage.
         ("level_iterations", pa.list_(pa.int64())),
         ("level_evaluations", pa.list_(pa.int64())),
         ("level_seconds", pa.list_(pa.float64())),

@@ -6,9 +6,9 @@ import contextlib
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import msgspec
 import pyarrow as pa
@@ -17,8 +17,8 @@ import pyarrow.parquet as pq
 from bench.errors import BadInput, Failure
 from bench.records import Configuration, Plan, Results
 from bench.store.files import UNFINISHED, checksum, is_intact, sealed_name, write_atomic, writing
-from bench.store.migrations import current
-from bench.store.schema import FORMAT_VERSION, RUNS
+from bench.store.migrations import decode
+from bench.store.schema import FORMAT_VERSION
 from bench.store.tables import RESULT_COLUMNS, in_plan_order, read_columns, require_known_format, to_parquet
 from mlp import Source
 
@@ -35,11 +35,6 @@ class _Sweep:
     plan: Plan
     problems: dict[str, str]  # digest -> file name
     rules: dict[str, Source]  # users' algorithms, by name
-
-
-def _decode(data: bytes) -> _Sweep:
-    sweep = msgspec.json.decode(data, type=_Sweep)
-    return replace(sweep, plan=current(sweep.plan))
 
 
 class Store:
@@ -64,7 +59,7 @@ class Store:
             raise BadInput(f"The sweep of {self.name} has not got as far as a plan. Let it finish, or repeat it.")
         if not paths:
             raise BadInput(f"There is no study named {self.name} in {self.runs_dir}.")
-        return _decode(self._required(paths[-1])).plan
+        return decode(self._required(paths[-1]), _Sweep).plan
 
     def plans(self) -> list[Plan]:
         """Every stored plan, oldest first."""
@@ -127,9 +122,9 @@ class Store:
         finally:
             lock.release()
 
-    def append(self, rows: Sequence[Mapping[str, Any]]) -> None:
+    def append(self, tables: Sequence[pa.Table]) -> None:
         """Publish finished runs as one new file."""
-        data = to_parquet([pa.Table.from_pylist(rows, schema=RUNS)])
+        data = to_parquet([pa.concat_tables(tables)])
         self._publish("runs", str(time.time_ns()), data)
 
     def save_plan(self, plan: Plan, problems: Mapping[str, Problem], rules: Mapping[str, Source]) -> None:
@@ -164,7 +159,7 @@ class Store:
         for path in reversed(self._files("plans")):
             if self._usable(path):
                 if path not in self._decoded:
-                    self._decoded[path] = _decode(path.read_bytes())
+                    self._decoded[path] = decode(path.read_bytes(), _Sweep)
                 yield self._decoded[path]
 
     def _usable(self, path: Path) -> bool:

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from bench.errors import BadInput, Failure
 from bench.records import Plan, Results
-from bench.store.migrations import current
+from bench.store.migrations import decode
 from bench.store.schema import FORMAT_VERSION, RUNS
 
 if TYPE_CHECKING:
@@ -94,8 +94,6 @@ def unpack(data: bytes) -> Results:
         file = pq.ParquetFile(io.BytesIO(data), page_checksum_verification=True)
         metadata = file.schema_arrow.metadata or {}
         require_known_format(int(metadata[_FORMAT_KEY]), "This study")
-        return Results(
-            current(msgspec.json.decode(metadata[_PLAN_KEY], type=Plan)), read_columns(file, RESULT_COLUMNS).to_pandas()
-        )
+        return Results(decode(metadata[_PLAN_KEY], Plan), read_columns(file, RESULT_COLUMNS).to_pandas())
     except (OSError, KeyError, ValueError, pa.ArrowException, msgspec.DecodeError) as error:
         raise Failure(f"The study's packed results are damaged: {error}") from error

@@ -1,8 +1,10 @@
 # @package _global_
 description: Every algorithm, equally tuned, on any problem
 
+restarts: auto
 tune:
   trials: 16
+  repeats: auto
 
 sweeps:
   - algorithm=momentum # first, so the baseline

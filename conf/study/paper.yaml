@@ -16,7 +16,7 @@ report:
 sweeps:
   - algorithm=momentum mode=batch,incremental algorithm.learning_rate=0.01
   - algorithm=cosine_momentum algorithm.learning_rate=0.01
-  - algorithm=momentum mode=batch,incremental tune.trials=16
-  - algorithm=cosine_momentum tune.trials=16
+  - algorithm=momentum mode=batch,incremental tune.trials=16 tune.repeats=auto restarts=auto
+  - algorithm=cosine_momentum tune.trials=16 tune.repeats=auto restarts=auto
   - algorithm=momentum mode=batch,incremental algorithm.learning_rate=0.003,0.03,0.1,0.3,0.5
   - algorithm=cosine_momentum algorithm.learning_rate=0.003,0.03,0.1,0.3,0.5

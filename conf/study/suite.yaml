@@ -2,8 +2,10 @@
 description: Every algorithm, equally tuned, on every built-in problem
 name: suite
 
+restarts: auto
 tune:
   trials: 16
+  repeats: auto
 
 # The problems are named, since glob(*) would take in those of a user's config folder.
 sweeps:

@@ -15,13 +15,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlp.algorithm import Algorithm
-from mlp.compiled import driver, generators
+from mlp.compiled import generators
+from mlp.compiled.driver import Batch, Task
 from mlp.compiled.layout import PackedRows
 from mlp.compiled.machine import flushing_subnormals
 from mlp.compiled.rules import Entry
 from mlp.errors import RuleError, place
 from mlp.initialisers import initial_weights
-from mlp.interrupt import Interrupt
 from mlp.names import Array
 from mlp.reach import copied, reach
 from mlp.shape import Shape
@@ -54,28 +54,28 @@ class OutOfTime(BaseException):
 
 def as_python(case: Case, lead: Array | None = None, run: Callable[..., None] | None = None) -> Recording:
     """With a `lead`, the rule is put back on those weights after each step, and so sees their gradients."""
-    buffers, raised = _buffers(case, lead), None
-    run = run or python_copy(type(case.algorithm))
+    batch, rule, raised = _batch(case, lead), type(case.algorithm), None
     generators.seed(case.seed)
     try:
-        with flushing_subnormals(), _watched(case, buffers):
-            driver.interpret(buffers, run)
+        with flushing_subnormals(), batch.queued(np.arange(1), case.batch_size, True), _watched(case, batch):
+            batch.interpret(run or python_copy(rule), rule, [case.algorithm.hyperparameter_values()])
     except OutOfTime as error:
-        return Recording(buffers.recorded[: buffers.run.recorded], buffers.run.recorded, error)
+        return Recording(batch.recorded[: batch.state.recorded], batch.state.recorded, error)
     except RuleError:
         raise
     except Exception as error:
         raised = error
-    return Recording(buffers.recorded, buffers.run.recorded, raised)
+    return Recording(batch.recorded, batch.state.recorded, raised)
 
 
 def as_compiled(case: Case, lead: Array, entry: Entry) -> Recording:
-    buffers = _buffers(case, lead)
+    batch = _batch(case, lead)
     raised: list[BaseException | None] = []
 
     def work() -> None:
         try:
-            driver.enter(entry, buffers)
+            with batch.queued(np.arange(1), case.batch_size, True):
+                batch.enter(entry, type(case.algorithm), [case.algorithm.hyperparameter_values()])
             raised.append(None)
         except Exception as error:
             raised.append(error)
@@ -84,7 +84,7 @@ def as_compiled(case: Case, lead: Array, entry: Entry) -> Recording:
     thread = threading.Thread(target=work, daemon=True)
     thread.start()
     thread.join(10 * _MOST_SECONDS)
-    return Recording(buffers.recorded, buffers.run.recorded, raised[0] if raised else OutOfTime())
+    return Recording(batch.recorded, batch.state.recorded, raised[0] if raised else OutOfTime())
 
 
 def python_copy(rule: type[Algorithm], code: Any = lambda each: each.__code__, **names: object) -> Callable[..., None]:
@@ -100,19 +100,17 @@ def _with_compiled_generators(value: object) -> object:
     return generators.compiled_form(value)
 
 
-def _buffers(case: Case, lead: Array | None) -> driver.Buffers:
+def _batch(case: Case, lead: Array | None) -> Batch:
     network, numbers = case.network, np.random.default_rng(case.seed)
     x = numbers.normal(size=(case.rows, network.sizes[0]))
     y = 0.5 + 0.3 * np.sin(x[:, :1]) + 0.1 * numbers.normal(size=(case.rows, network.sizes[-1]))
     start = initial_weights(network, "uniform" if network.size <= _LARGE else "glorot", case.seed)
-    rows = PackedRows(x, y, None)
-    settings = (case.batch_size, True, case.seed, -1, case.steps, x[0, :0], Interrupt())
-    job = driver.Job(network, rows, None, case.algorithm, start, *settings)
-    return driver.Buffers(job, recorded_steps=case.steps if lead is None else len(lead), lead=lead)
+    task = Task(network, PackedRows(x, y, None), recorded_steps=case.steps if lead is None else len(lead), lead=lead)
+    return Batch(task, start[None], [0], case.seed, case.steps)
 
 
 @contextmanager
-def _watched(case: Case, buffers: driver.Buffers) -> Iterator[None]:
+def _watched(case: Case, batch: Batch) -> Iterator[None]:
     """End a run that has had its time, and refuse a rule that has spent it on one step."""
     files = {function.__code__.co_filename for function in reach(type(case.algorithm))}
     lines, step, step_line = itertools.count(1), -1, 0
@@ -125,8 +123,8 @@ def _watched(case: Case, buffers: driver.Buffers) -> Iterator[None]:
         if (line := next(lines)) % _LINES_BETWEEN_LOOKS:
             return trace
         now = time.thread_time()
-        if step != buffers.run.recorded:
-            step, step_line, step_began = buffers.run.recorded, line, now
+        if step != batch.state.recorded:
+            step, step_line, step_began = batch.state.recorded, line, now
             if now > began + _MOST_SECONDS:
                 raise OutOfTime
         elif now > step_began + _MOST_SECONDS and line > step_line + _ENDLESS_LINES:

@@ -21,8 +21,9 @@ def _net(network: Shape) -> Net:
 
 
 def predict(network: Shape, weights: Array, x: Array) -> Array:
-    outputs = np.empty((len(x), network.sizes[-1]))
-    derived.predict(_net(network), address_of(weights), Rows(len(x), address_of(x)), address_of(outputs))
+    outputs = np.empty((*weights.shape[:-1], len(x), network.sizes[-1]))
+    sets = weights.size // weights.shape[-1]
+    derived.predict(_net(network), address_of(weights), sets, Rows(len(x), address_of(x)), address_of(outputs))
     return outputs
 
 

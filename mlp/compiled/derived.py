@@ -12,14 +12,16 @@ from mlp.compiled.vectors import LANES, load, store, zeros
 
 
 @shared
-def predict(net: Net, weights: Pointer, rows: Rows, out: Pointer) -> None:
-    """out[row, output]"""
+def predict(net: Net, weights: Pointer, sets: int, rows: Rows, out: Pointer) -> None:
+    """out[set of weights, row, output]"""
     for done in range(0, rows.count, BLOCK):
         here = min(BLOCK, rows.count - done)
-        lines = forward(net, weights, gather(net, rows, null(), done, here), here)
-        for unit in range(net.outputs):
-            for row in range(here):
-                out[(done + row) * net.outputs + unit] = lines[unit * LINE + row]
+        block = gather(net, rows, null(), done, here)
+        for each in range(sets):
+            lines = forward(net, weights + each * net.size, block, here)
+            for unit in range(net.outputs):
+                for row in range(here):
+                    out[(each * rows.count + done + row) * net.outputs + unit] = lines[unit * LINE + row]
 
 
 @shared

@@ -1,156 +1,217 @@
-"""Set a run up in memory, let its rule train it, and read the result."""
+"""Set a batch of runs up in memory, let rules train them, and read the results."""
 
 import ctypes
-import dataclasses
 import math
 import random
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from mlp.algorithm import Algorithm
 from mlp.arithmetic import one_blas_thread
 from mlp.compiled import loop
 from mlp.compiled.handle import Abandoned, Handle, note_key
 from mlp.compiled.layout import Memory, PackedRows, Rows, Workspace, address_of
-from mlp.compiled.machine import flushing_subnormals
+from mlp.compiled.machine import WALL_CLOCK, clock_error, flushing_subnormals
+from mlp.compiled.queue import NEVER, UNTIMED, Queue, Slot, next_run
+from mlp.compiled.race import race
 from mlp.compiled.row import overrun
-from mlp.compiled.rules import Entry, as_record, compile_rule
-from mlp.compiled.state import CURVE_POINTS, INTERRUPTED, MOST_NOTES, TRACE_COLUMNS, TRACED, Run
+from mlp.compiled.rules import Entry, as_records, compile_rule
+from mlp.compiled.state import CURVE_POINTS, MOST_NOTES, TRACE_COLUMNS, TRACED, UNTRAINED, Run
 from mlp.errors import RuleError, explain
 from mlp.interrupt import Interrupt, Interrupted
-from mlp.names import STATUSES, Array
+from mlp.names import SPENDING, STATUSES, Array
 from mlp.reach import code_within, reach
-from mlp.result import Result
+from mlp.result import Race, Result
 from mlp.shape import Shape
+
+Values = Sequence[Mapping[str, float]]  # each run's hyperparameters
+Indices = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
-class Job:
+class Task:
+    """What all the runs of a batch share."""
+
     network: Shape
     training: PackedRows
-    validation: PackedRows | None
-    algorithm: Algorithm
-    start: Array
-    batch_size: int  # 0 in batch mode
-    shuffle: bool
-    seed: int
-    target: float
-    max_iterations: int
-    levels: Array
-    interrupt: Interrupt
+    validation: PackedRows | None = None
+    target: float = -math.inf
+    levels: Sequence[float] = ()
+    interrupt: Interrupt = field(default_factory=Interrupt)
+    timed: bool = False  # a run that other programs held up is timed again, or else its waiting is left out
+    lanes: bool = False  # no run needs a time of its own, so in incremental mode they may share vectors
+    trace_lines: int = 0
+    # For `mlp.checking`: how many steps' weights to keep, and those to go on from instead.
+    recorded_steps: int = 0
+    lead: Array | None = None
 
 
-class Buffers:
-    """A job's `Run`, and the memory behind it."""
+class Batch:
+    """Many runs, as arrays with a row for each. It serves one thread at a time.
 
-    def __init__(self, job: Job, trace_lines: int = 0, recorded_steps: int = 0, lead: Array | None = None) -> None:
-        self.job, self._workspace = job, Workspace(job.network)
-        size, rows = len(job.start), job.training.rows.count
-        lengths = dict.fromkeys(("weights", "gradient", "trial", "trial_gradient"), size + overrun(job.network))
-        lengths |= dict.fromkeys(("final", "best", "previous"), size)
-        lengths |= {
-            "order": rows if job.batch_size else 0,
-            "levels": len(job.levels) + 1,
-            "crossings": 3 * len(job.levels),
-            "curve": 2 * CURVE_POINTS,
-            "trace": trace_lines * TRACE_COLUMNS,
-            "note_keys": MOST_NOTES,
-            "recording": recorded_steps * size,
-        }
+    Run i begins at `starts[start[i]]`. `runs` has the columns of `Slot`, and a `status` is a place in STATUSES.
+    """
+
+    def __init__(self, task: Task, starts: Array, start: ArrayLike, seed: ArrayLike, max_iterations: ArrayLike) -> None:
+        self.task, self.faults, self._workspace = task, dict[int, RuleError](), Workspace(task.network)
+        self._names: dict[float, str] = {}
+        self.runs = runs = np.zeros(np.size(start), np.dtype(Slot))
+        runs["start"], runs["seed"], runs["max_iterations"] = start, seed, max_iterations
+        runs["limit"], runs["status"] = math.inf, UNTRAINED
+
+        size, count, levels = task.network.size, len(runs), len(task.levels)
+        stride = -(-size // 8) * 8
+        self._starts = np.zeros((len(starts), stride))
+        self._starts[:, :size] = starts
+        finals, bests = np.zeros((2, count, stride))
+        self.weights, self.best_weights = finals[:, :size], (bests if task.validation else finals)[:, :size]
+        self.curves, self.crossings = np.empty((count, CURVE_POINTS, 2)), np.empty((count, levels, 3))
+        self._queue = Queue(
+            address_of(runs),
+            stride,
+            *map(address_of, (self._starts, finals, bests, self.curves)),
+            levels,
+            address_of(self.crossings),
+            validation_rows=task.validation.rows.count if task.validation else 0,
+            clock_error=UNTIMED,
+            deadline=NEVER,
+        )
+
+        lengths = dict.fromkeys(("weights", "gradient", "trial", "trial_gradient"), size + overrun(task.network))
+        lengths |= {"previous": size, "order": task.training.rows.count, "levels": levels + 1, "note_keys": MOST_NOTES}
+        lengths |= {"trace": task.trace_lines * TRACE_COLUMNS, "recording": task.recorded_steps * size}
         memory = Memory(*lengths.values())
-        self.arrays = arrays = dict(zip(lengths, memory.arrays, strict=True))
-        arrays["weights"][:size] = arrays["best"][:] = job.start
-        arrays["order"][:] = np.arange(len(arrays["order"]))
-        arrays["levels"][:-1], arrays["levels"][-1] = job.levels if job.training.measured else -math.inf, -math.inf
+        self._arrays = arrays = dict(zip(lengths, memory.arrays, strict=True))
+        arrays["levels"][:-1], arrays["levels"][-1] = task.levels if task.training.measured else -math.inf, -math.inf
         arrays["trace"][:] = arrays["recording"][:] = math.nan
-        self.recorded, self._lead = arrays["recording"].reshape(-1, size), lead
-        self.run = Run(
+        self.recorded = arrays["recording"].reshape(-1, size)
+        self.state = Run(
             net=self._workspace.net,
-            training=job.training.rows,
-            validation=job.validation.rows if job.validation else Rows(),
-            batch_size=job.batch_size,
-            shuffle=job.shuffle,
-            random=job.seed,
-            target=job.target,
-            max_iterations=job.max_iterations,
-            interrupt=ctypes.addressof(job.interrupt.flag),
-            trace_lines=trace_lines,
-            recorded_steps=recorded_steps,
-            lead=None if lead is None else address_of(lead),
+            training=task.training.rows,
+            validation=task.validation.rows if task.validation else Rows(),
+            target=task.target,
+            interrupt=ctypes.addressof(task.interrupt.flag),
+            trace_lines=task.trace_lines,
+            recorded_steps=task.recorded_steps,
+            lead=None if task.lead is None else address_of(task.lead),
             **dict(zip(lengths, memory.addresses, strict=True)),
         )
 
-    def result(self, names: dict[float, str]) -> Result:
-        run, arrays = self.run, self.arrays
-        if run.status == INTERRUPTED:
+    def stop_after(self, seconds: float) -> None:
+        """Begin no further run after so long. The rest stay untrained."""
+        self._queue.deadline = time.clock_gettime_ns(WALL_CLOCK) + int(seconds * 1e9)
+
+    def race(
+        self, rule: type[Algorithm], values: Values, batch_size: int, shuffle: bool, terms: Race, guess: Array
+    ) -> None:
+        """Train all the runs, as heats of equal size with a `guess` for each. See `mlp.compiled.race`."""
+
+        def train(which: Indices) -> bool:
+            self.train(rule, which, [values[each] for each in which.tolist()], batch_size, shuffle)
+            return not self.task.interrupt.is_set()
+
+        self.state.raced_on, self._queue.keep, self._queue.slack = SPENDING.index(terms.cost), terms.keep, terms.slack
+        race(self.runs.reshape(len(guess), -1), train, terms.keep, terms.slack, guess)
+
+    def train(self, rule: type[Algorithm], which: Indices, values: Values, batch_size: int, shuffle: bool) -> None:
+        """Train these runs in this order. `batch_size` is 0 in batch mode. What a rule raises goes to `faults`."""
+        self._queue.clock_error = clock_error() if self.task.timed and rule.compiled else UNTIMED
+        with one_blas_thread(), self.queued(which, batch_size, shuffle):
+            entry = compile_rule(rule) if rule.compiled else None
+            if entry and entry not in _warm:  # so that no timed run pays for its first calls into BLAS
+                _warm.add(entry)
+                self._again(which[0], 1).train(rule, np.arange(1), values[:1], batch_size, shuffle)
+            while True:
+                try:
+                    return self.enter(entry, rule, values) if entry else self.interpret(rule.run, rule, values)
+                except Interrupted:
+                    return
+                except Exception as error:
+                    position, self._queue.attempts = self._queue.position, 0
+                    fault = self._in_python(rule, which[position], values[position]) if entry else None
+                    self.faults[int(which[position])] = explain(fault or error, rule.run.__code__.co_filename)
+
+    @contextmanager
+    def queued(self, which: Indices, batch_size: int, shuffle: bool) -> Iterator[None]:
+        order, queue = which.astype(np.float64), self._queue
+        self.runs["status"][which] = UNTRAINED
+        self.state.batch_size, self.state.shuffle = batch_size, shuffle
+        queue.order, queue.count, queue.position, queue.attempts = address_of(order), len(order), -1, 0
+        yield
+
+    def enter(self, entry: Entry, rule: type[Algorithm], values: Values) -> None:
+        """Train what is queued, compiled."""
+        records = as_records(rule, values)
+        with flushing_subnormals():
+            while True:
+                with suppress(Abandoned):
+                    return entry(records, ctypes.addressof(self._queue), ctypes.addressof(self.state))
+
+    def interpret(self, run: Callable[..., None], rule: type[Algorithm], values: Values) -> None:
+        """Train what is queued, as plain Python."""
+        while next_run(self._queue, self.state):
+            algorithm, t = rule(**values[self._queue.position]), Handle(self.state)
+            with _seeded(self.state.random % 2**32), np.errstate(all="ignore"), suppress(Abandoned):
+                loop.begin(self.state)
+                run(algorithm, t)
+                t.hand_over()
+            loop.finish(self.state)
+            self._names |= t.names
+
+    def _again(self, index: int, max_iterations: int) -> "Batch":
+        slot = self.runs[index]
+        start = self._starts[slot["start"], None, : self.task.network.size]
+        return Batch(self.task, start, [0], slot["seed"], min(max_iterations, slot["max_iterations"]))
+
+    def _in_python(self, rule: type[Algorithm], index: int, values: Mapping[str, float]) -> Exception | None:
+        """Compiled code keeps no traceback. The same run in Python finds the line."""
+        again = self._again(index, self.state.iterations + 1)
+        try:
+            with again.queued(np.arange(1), self.state.batch_size, bool(self.state.shuffle)):
+                again.interpret(rule.run, rule, [values])
+        except Exception as error:
+            return error
+        return None
+
+    def finish(self) -> None:
+        """Put NaN where the loop has left nothing, or a stop metric that is undefined."""
+        self.crossings[np.arange(len(self.task.levels)) >= self.runs["crossed"][:, None]] = -1, -1, math.nan
+        if not self.task.training.measured:
+            self.runs["error"] = self.curves[:, :, 1] = self._arrays["trace"][::TRACE_COLUMNS] = math.nan
+
+    def result(self, rule: type[Algorithm]) -> Result:
+        """Of a batch of one."""
+        if self.faults:
+            raise self.faults[0]
+        [run] = self.runs
+        if run["status"] == UNTRAINED:
             raise Interrupted
-        crossings = arrays["crossings"].reshape(-1, 3)
-        crossings[run.crossed :] = -1, -1, math.nan
-        curve = arrays["curve"][: 2 * run.points].reshape(-1, 2).copy()
-        lines = arrays["trace"].reshape(-1, TRACE_COLUMNS)
-        if not self.job.training.measured:
-            curve[:, 1] = lines[:, 0] = math.nan
+        self.finish()
         trace = None
-        if run.trace_lines:
-            columns = (*TRACED, *(names[key] for key in arrays["note_keys"] if key))
-            trace = dict(zip(columns, lines.T, strict=False))
-        weights = arrays["final"].copy()
+        if self.task.trace_lines:
+            names = _note_names(rule) | self._names
+            columns = (*TRACED, *(names[key] for key in self._arrays["note_keys"] if key))
+            trace = dict(zip(columns, self._arrays["trace"].reshape(-1, TRACE_COLUMNS).T, strict=False))
         return Result(
-            status=STATUSES[run.status],
-            iterations=run.iterations,
-            evaluations=loop.evaluations(run),
-            wall_seconds=run.wall_seconds,
-            cpu_seconds=run.cpu_seconds,
-            error=float(curve[-1, 1]),
-            weights=weights,
-            best_weights=arrays["best"].copy() if self.job.validation else weights,
-            curve=curve,
-            level_iterations=crossings[:, 0].astype(np.int64),
-            level_evaluations=crossings[:, 1].astype(np.int64),
-            level_seconds=crossings[:, 2].copy(),
+            status=STATUSES[run["status"]],
+            **{name: run[name].item() for name in (*SPENDING, "cpu_seconds", "error")},
+            weights=self.weights[0],
+            best_weights=self.best_weights[0],
+            curve=self.curves[0, : run["points"]],
+            level_iterations=self.crossings[0, :, 0].astype(np.int64),
+            level_evaluations=self.crossings[0, :, 1].astype(np.int64),
+            level_seconds=self.crossings[0, :, 2],
             trace=trace,
         )
 
 
-def drive(job: Job, traced_iterations: int | None = None) -> Result:
-    buffers = Buffers(job, 0 if traced_iterations is None else traced_iterations + 1)
-    rule = type(job.algorithm)
-    with one_blas_thread():
-        try:
-            if not rule.compiled:
-                return buffers.result(interpret(buffers, rule.run))
-            entry = compile_rule(rule)
-            if entry not in _warm:  # so that no timed run pays for its first calls into BLAS
-                _warm.add(entry)
-                with suppress(Exception):
-                    enter(entry, Buffers(dataclasses.replace(job, max_iterations=min(job.max_iterations, 1))))
-            try:
-                enter(entry, buffers)
-            except Interrupted:
-                raise
-            except Exception:
-                # Compiled code keeps no traceback. The same run in Python finds the line.
-                interpret(Buffers(dataclasses.replace(job, max_iterations=buffers.run.iterations + 1)), rule.run)
-                raise
-        except (Interrupted, RuleError):
-            raise
-        except Exception as error:
-            raise explain(error, rule.run.__code__.co_filename) from error
-    return buffers.result({} if traced_iterations is None else _note_names(rule))
-
-
 _warm: set[Entry] = set()
-
-
-def enter(entry: Entry, buffers: Buffers) -> None:
-    with flushing_subnormals(), suppress(Abandoned):
-        entry(as_record(buffers.job.algorithm), ctypes.addressof(buffers.run))
-
-
 _generators = threading.RLock()
 
 
@@ -166,17 +227,6 @@ def _seeded(seed: int) -> Iterator[None]:
         finally:
             np.random.set_state(numpy_state)  # noqa: NPY002
             random.setstate(python_state)
-
-
-def interpret(buffers: Buffers, run: Callable[..., None]) -> dict[float, str]:
-    """Train as plain Python, and return the names of the rule's notes."""
-    t = Handle(buffers.run)
-    with _seeded(buffers.job.seed % 2**32), np.errstate(all="ignore"), suppress(Abandoned):
-        loop.begin(buffers.run)
-        run(buffers.job.algorithm, t)
-        t.hand_over()
-    loop.finish(buffers.run)
-    return t.names
 
 
 def _note_names(rule: type[Algorithm]) -> dict[float, str]:

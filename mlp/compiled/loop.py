@@ -30,7 +30,7 @@ FIRST_NOTE = len(TRACED)
 
 
 @inline
-def _copy(source: Pointer, into: Pointer, size: int) -> None:
+def copy_weights(source: Pointer, into: Pointer, size: int) -> None:
     for i in range(0, size, LANES):
         store(load(zeros(1, 1), source + i, 0, 0), into + i, 0, 0)
 
@@ -59,6 +59,19 @@ def _seconds(run: Run) -> float:
 @inline
 def evaluations(run: Run) -> int:
     return -(-run.evaluated_rows // run.training.count)
+
+
+@inline
+def spent(run: Run, seconds: float) -> float:
+    return float(run.iterations if run.raced_on == 0 else evaluations(run) if run.raced_on == 1 else seconds)
+
+
+@inline
+def _is_out_of_the_race(run: Run) -> bool:
+    if run.limit == math.inf or spent(run, _seconds(run) if run.raced_on == 2 else 0.0) < run.limit:
+        return False
+    # Time for which other programs had the processor must not count. Its clock is too slow to be read sooner.
+    return run.raced_on != 2 or (nanoseconds(THREAD_CLOCK) - run.cpu_began) * 1e-9 >= run.limit
 
 
 @inline
@@ -95,7 +108,7 @@ def _observe(run: Run) -> None:
         evaluate(run.net, run.weights, run.validation, null(), 0, run.validation.count, null(), run.validated)
         if run.validated.metric < run.best_metric and _finite(run.weights, size):
             run.best_metric = run.validated.metric
-            _copy(run.weights, run.best, size)
+            copy_weights(run.weights, run.best, size)
     if run.iterations < run.trace_lines:
         gradient = run.final  # free until the run ends
         evaluate(run.net, run.weights, run.training, null(), 0, run.training.count, gradient, run.validated)
@@ -103,7 +116,7 @@ def _observe(run: Run) -> None:
         for i in range(size):
             step = run.weights[i] - run.previous[i] if run.iterations else 0.0
             across, slope, moved = across - gradient[i] * step, slope + gradient[i] ** 2, moved + step**2
-        _copy(run.weights, run.previous, size)
+        copy_weights(run.weights, run.previous, size)
         line = run.trace + run.iterations * TRACE_COLUMNS
         line[0], line[1], line[2] = run.whole.metric, math.sqrt(slope), across / (math.sqrt(slope) * math.sqrt(moved))
     run.paused += nanoseconds(WALL_CLOCK) - stopped
@@ -116,7 +129,7 @@ def _end(run: Run, status: int) -> None:
     share = run.wall_seconds / (run.wall_seconds + run.paused * 1e-9) if run.paused else 1.0
     run.cpu_seconds = (nanoseconds(THREAD_CLOCK) - run.cpu_began) * 1e-9 * share
     run.status = status
-    _copy(run.weights, run.final, run.net.size)
+    copy_weights(run.weights, run.final, run.net.size)
     if run.points and run.curve[2 * run.points - 2] == run.iterations:
         run.points -= 1
     run.curve[2 * run.points], run.curve[2 * run.points + 1] = run.iterations, run.whole.metric
@@ -136,7 +149,7 @@ def _between_iterations(run: Run) -> None:
     # A line search has already evaluated the point that it accepts.
     known = batch and run.trial_has_gradient and _same(run.weights, run.trial, size)
     if known:
-        _copy(run.trial_gradient, run.gradient, size)
+        copy_weights(run.trial_gradient, run.gradient, size)
         run.whole.error, run.whole.metric = run.tried.error, run.tried.metric
     else:
         evaluate(run.net, run.weights, run.training, null(), 0, rows, run.gradient if batch else null(), run.whole)
@@ -156,7 +169,7 @@ def _between_iterations(run: Run) -> None:
             crossing[0], crossing[1], crossing[2] = run.iterations, evaluations(run), seconds
             run.crossed += 1
 
-    if diverged or metric <= run.target or run.iterations >= run.max_iterations:
+    if diverged or metric <= run.target or run.iterations >= run.max_iterations or _is_out_of_the_race(run):
         _end(run, DIVERGED if diverged else REACHED if metric <= run.target else CAPPED)
     elif batch:
         run.step.error = run.whole.error
@@ -169,6 +182,7 @@ def _between_iterations(run: Run) -> None:
 def begin(run: Run) -> None:
     run.status, run.iterations, run.start, run.count = RUNNING, -1, 0, run.training.count
     run.best_metric = math.inf
+    run.trial_has_gradient = run.evaluated_rows = run.idle = run.crossed = run.points = run.next_point = run.paused = 0
     run.cpu_began = nanoseconds(THREAD_CLOCK)
     run.began = nanoseconds(WALL_CLOCK)
 

@@ -7,6 +7,8 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from llvmlite import ir
@@ -17,7 +19,7 @@ from mlp.compiled.compiler import intrinsic, shared, type_of_pointer
 
 # On macOS only the raw clock is finer than a microsecond.
 WALL_CLOCK = int(time.CLOCK_MONOTONIC_RAW if sys.platform == "darwin" else time.CLOCK_MONOTONIC)
-THREAD_CLOCK = int(time.CLOCK_THREAD_CPUTIME_ID)
+THREAD_CLOCK, CALENDAR_CLOCK = int(time.CLOCK_THREAD_CPUTIME_ID), int(time.CLOCK_REALTIME)
 
 FLUSH_SUBNORMALS = 0x8040  # the FTZ and DAZ bits of x86's MXCSR register
 
@@ -38,6 +40,15 @@ def nanoseconds(_: Any, clock: Any) -> Any:
         return builder.add(builder.mul(seconds, _INT(10**9)), rest)
 
     return types.int64(types.int64), code
+
+
+@cache
+def clock_error() -> float:
+    """How far a short span can be misread on the processor's clock, which in some sandboxes ticks every 10 ms."""
+    readings = {time.thread_time()}
+    while len(readings) < 4:
+        readings.add(time.thread_time())
+    return 2 * min(later - earlier for earlier, later in pairwise(sorted(readings))) + 1e-6
 
 
 @intrinsic

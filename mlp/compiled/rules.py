@@ -1,11 +1,12 @@
-"""Compile a rule, built in or a user's, into one cached function that does a whole run without the GIL."""
+"""Compile a rule, built in or a user's, into one cached function that trains a queue of runs without the GIL."""
 
 import ast
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from types import CodeType, FunctionType
-from typing import Any
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -21,13 +22,14 @@ from mlp.compiled.borrowing import can_borrow
 from mlp.compiled.compiler import INLINE, OPTIONS, cached
 from mlp.compiled.loop import begin, finish
 from mlp.compiled.machine import on_stack
+from mlp.compiled.queue import next_run, queue_at
 from mlp.compiled.rewriting import FloatPowers, power, rewritten
 from mlp.compiled.state import run_at
 from mlp.errors import RuleError
 from mlp.identity import fingerprint
 from mlp.reach import copied, reach
 
-Entry = Callable[[Any, int], None]  # the hyperparameters as a record, and the address of a Run
+Entry = Callable[[Any, int, int], None]  # each run's hyperparameters, and the addresses of a Queue and a Run
 Transformers = Callable[[FunctionType], list[ast.NodeTransformer]]
 
 # `_entry` is copied for each rule, with these two bound to that rule's own.
@@ -35,21 +37,29 @@ _rule: Any = None
 _handle: Any = None
 
 
-def _entry(hyperparameters: np.void, address: int) -> None:
-    run = run_at(address, 0)
-    generators.seed(run.random)
-    begin(run)
-    t = _handle(address)
-    _rule(on_stack(hyperparameters), t)
-    t.hand_over()
-    finish(run)
+def _entry(records: Any, queue_address: int, address: int) -> None:
+    queue, run = queue_at(queue_address, 0), run_at(address, 0)
+    while next_run(queue, run):
+        generators.seed(run.random)
+        begin(run)
+        t = _handle(address)
+        _rule(on_stack(records[queue.position]), t)
+        t.hand_over()
+        finish(run)
 
 
-def as_record(algorithm: Algorithm) -> Any:
-    """How `self` reaches compiled code."""
-    values = vars(algorithm)
-    fields = [(name, type(value)) for name, value in values.items()]
-    return np.array(tuple(values.values()) or (0,), dtype=np.dtype(fields or [("_", float)], align=True))[()]
+def as_records(rule: type[Algorithm], values: Sequence[Mapping[str, float]]) -> Any:
+    """How each run's `self` reaches compiled code."""
+    defaults, kind = _record_type(cast(Any, rule))
+    if rule.__post_init__ is not Algorithm.__post_init__:  # it may work out further fields
+        values = [vars(rule(**each)) for each in values]
+    return np.array([tuple({**defaults, **each}.values()) for each in values], kind)
+
+
+@cache
+def _record_type(rule: type[Algorithm]) -> tuple[dict[str, float], np.dtype[Any]]:
+    defaults = vars(rule()) or {"_": 0.0}
+    return defaults, np.dtype([(name, type(value)) for name, value in defaults.items()], align=True)
 
 
 _entries: dict[str, Entry] = {}
@@ -61,8 +71,8 @@ def compile_rule(rule: type[Algorithm]) -> Entry:
     with _compiling:
         if key not in _entries:
             entry = _entry_of(rule, lambda _: [])
-            with cached(entry, key) as cache:
-                _entries[key] = _compile(rule, entry, cache)
+            with cached(entry, key) as usable:
+                _entries[key] = _compile(rule, entry, usable)
         return _entries[key]
 
 
@@ -89,7 +99,8 @@ def _compile(rule: type[Algorithm], entry: FunctionType, cache: bool) -> Entry:
     dispatcher = numba.njit(nogil=True, cache=cache, **OPTIONS)(entry)
     try:
         with warnings.catch_warnings(action="ignore", category=NumbaWarning):
-            found: Entry = dispatcher.compile(types.void(numba.typeof(as_record(rule())), types.int64))
+            records = numba.typeof(as_records(rule, [{}]))
+            found: Entry = dispatcher.compile(types.void(records, types.int64, types.int64))
     except OSError:
         raise
     except Exception as error:  # Numba refuses code with exceptions of many kinds

@@ -8,7 +8,7 @@ from mlp.compiled.machine import reader_of
 from mlp.names import STATUSES
 
 REACHED, CAPPED, DIVERGED, STALLED = (STATUSES.index(name) for name in ("reached", "capped", "diverged", "stalled"))
-RUNNING, INTERRUPTED = -1, -2
+RUNNING, INTERRUPTED, UNTRAINED = -1, -2, -3
 
 CURVE_POINTS = 130  # two for each doubling of the iterations
 
@@ -28,6 +28,8 @@ class Run(Struct):
     random: int  # the state of the generator that shuffles
     target: float
     max_iterations: int
+    raced_on: int  # a place in SPENDING
+    limit: float  # a run that has spent this much of it ends as capped
     interrupt: Pointer
 
     # Vectors over the weights.

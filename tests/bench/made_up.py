@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from bench.costs import COSTS
 from bench.records import (
     Arena,
     Configuration,
@@ -23,6 +24,7 @@ from bench.records import (
     ReportSettings,
     Results,
     Stop,
+    Tuned,
     Tuning,
 )
 from bench.store.schema import RUNS
@@ -207,7 +209,7 @@ def _configuration(arena, truth, seeds, restarts, starts, rng):
         id=identity,
         runs=tuple(evaluated["run"].to_pylist()),
         tuning_runs=tuple(tables[0]["run"].to_pylist()) if tuning else (),
-        winners=winners,
+        tuned=(Tuned(tuple(COSTS), winners),) if winners else (),
     )
     return configuration, [*tables, evaluated.slice(0, len(starts) - truth.missing)]
 

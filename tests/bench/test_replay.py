@@ -2,11 +2,13 @@ import shutil
 from dataclasses import replace
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import mlp
 from bench.cli import main
 from bench.store import Store
+from bench.store.schema import RUNS
 from tests.bench.execute.sweeping import run, write_rule
 
 FEW = ["restarts=1", "stop.max_iterations=5"]
@@ -76,7 +78,7 @@ def test_a_mismatch_names_the_changed_library_and_processor(tmp_path, replay, mo
     store = Store(tmp_path, "study")
     [row] = next(store.batches()).to_pylist()
     shutil.rmtree(store.folder / "store/runs")
-    store.append([row | {"evaluations": 99, "cpu": "Z80"}])
+    store.append([pa.Table.from_pylist([row | {"evaluations": 99, "cpu": "Z80"}], RUNS)])
     problems = {each.problem.digest: store.problem(each.problem.digest) for each in plan.arenas}
     store.save_plan(replace(plan, versions=plan.versions | {"numba": "0.1"}), problems, {})
     code, said = replay(row["run"])

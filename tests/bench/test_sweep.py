@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import mlp
 from bench.errors import BadInput
 from bench.execute import retrain
-from bench.execute.task import stream
+from bench.execute.starts import stream
 from bench.store import Store, find_run
+from mlp.compiled.driver import Batch
 from tests.bench.execute.sweeping import QUICK, arguments, run, stored_runs, untimed, write_rule
 
 TUNED = ["algorithm=momentum,adam", "mode=batch,minibatch", "tune.trials=4", "tune.restarts=2", "tune.repeats=3"]
@@ -42,7 +42,7 @@ def test_a_restart_starts_from_the_same_weights_in_every_configuration_and_nowhe
     runs = tuned[1].runs.assign(start=lambda runs: [curve[0] for curve in runs["curve_errors"]])
     starts = runs.groupby(["stage", "restart"])["start"]
     assert np.allclose(starts.min(), starts.max(), rtol=1e-12)
-    assert starts.first().nunique() == 4 + 3 * 2
+    assert starts.first().nunique() == len(starts)
 
 
 def test_every_configuration_has_the_same_tuning_budget_and_evaluates_each_winner(tuned):
@@ -50,50 +50,75 @@ def test_every_configuration_has_the_same_tuning_budget_and_evaluates_each_winne
     runs = results.runs.set_index("run")
     for _, configuration in results.plan.configurations():
         trials = runs.loc[list(configuration.tuning_runs)]
-        assert trials.groupby(["repeat", "trial"]).size().tolist() == [2] * 12
-        assert trials["hyperparameters"].nunique() == 12
+        assert trials.groupby("repeat")["trial"].apply(sorted).tolist() == [list(range(8))] * 3
         evaluated = runs.loc[list(configuration.runs)]
         assert evaluated["repeat"].tolist() == [0, 1, 2, 0]
         for repeat, text in zip([0, 1, 2, 0], evaluated["hyperparameters"], strict=True):
-            assert json.loads(text) == configuration.hyperparameters | configuration.winners[repeat]
+            assert json.loads(text) == configuration.hyperparameters | configuration.tuned[0].winners[repeat]
 
 
 @pytest.mark.parametrize(
     ("stop", "saving"),
     [
-        (["stop.target=1", "stop.max_iterations=100000"], 5),
+        (["stop.target=1", "stop.max_iterations=100000"], 3),
         (["stop.target=0.001", "stop.max_iterations=300"], 0.7),
         (["stop.target=null", "stop.max_iterations=300"], 1),
         (["stop.target=1000"], 0),
     ],
     ids=["usual", "unsolved", "no target", "tied at the start"],
 )
-def test_tuning_finds_the_winners_of_brute_force_for_less(tmp_path, stop, saving):
-    results = run(tmp_path, "algorithm=momentum", "tune.trials=16", "tune.repeats=2", *stop).results
-    [(arena, configuration)] = results.plan.configurations()
-    problem, cap = Store(tmp_path, "study").problem(arena.problem.digest), arena.stop.max_iterations
-    rows = problem.training
-    trainer = mlp.Trainer(arena.network, rows.x, rows.y, y_scale=problem.y_scale, y_offset=problem.y_offset)
+def test_racing_gives_the_winners_of_training_everything_to_the_cap_for_less(tmp_path, monkeypatch, stop, saving):
+    def tuning(folder):
+        """Its winners, and the iterations of every attempt."""
+        spent.clear()
+        results = run(tmp_path / folder, "algorithm=momentum", "tune.trials=16", "tune.repeats=2", *stop).results
+        return results.plan.arenas[0].configurations[0].tuned, sum(spent)
 
-    spent = 0
-    for repeat, runs in results.runs[results.runs["stage"] == "tune"].groupby("repeat"):
-        ranked = []
-        for trial, restarts in runs.groupby("trial"):
-            values = json.loads(restarts["hyperparameters"].iloc[0])
-            options = {"algorithm": mlp.Momentum(**values), "target": arena.stop.target, "max_iterations": cap}
-            full = [trainer.train(seed=stream(0, "tune", each, "weights"), **options) for each in restarts["restart"]]
-            spent += sum(each.iterations for each in full)
-            cost = np.mean([each.iterations if each.status == "reached" else cap for each in full])
-            errors = [each.error for each in full if each.status != "diverged"]
-            ranked.append((cost, -len(errors), sum(errors), trial, values))
-        assert configuration.hyperparameters | configuration.winners[int(repeat)] == min(ranked)[-1]
-    assert spent >= saving * stored_rows(tmp_path).query("stage == 'tune'")["iterations"].sum()
+    def counting(batch, rule, which, *rest):
+        train(batch, rule, which, *rest)
+        spent.append(batch.runs["iterations"][which].sum() * batch.task.lanes)
+
+    spent, train = [], Batch.train
+    monkeypatch.setattr(Batch, "train", counting)
+    winners, raced = tuning("raced")
+    monkeypatch.setattr(
+        Batch, "race", lambda batch, rule, values, *rest: batch.train(rule, np.arange(len(values)), values, *rest[:2])
+    )
+    expected, whole = tuning("whole")
+    assert winners == expected
+    assert whole >= saving * raced
+
+
+HEAVY = """\
+import mlp
+
+
+class Rule(mlp.Algorithm):
+    effort: int = mlp.hyperparameter(1, at_least=1, tune=mlp.log(1, 300))
+
+    def run(self, t):
+        while t.next():
+            for _ in range(self.effort):
+                t.weights -= 0.1 / self.effort * t.gradient
+"""
+
+
+def test_a_cost_has_its_own_tuning_only_if_a_step_costs_more_at_some_values(tmp_path):
+    (tmp_path / "heavy.py").write_text(HEAVY)
+    rules = f"algorithm=adam,lbfgs,{tmp_path / 'heavy.py'}"
+    results = run(tmp_path, rules, "tune.trials=4", "tune.repeats=2").results
+    adam, lbfgs, heavy = ([each.costs for each in one.tuned] for one in results.plan.arenas[0].configurations)
+    assert adam == [("iterations", "evaluations", "seconds")]
+    assert lbfgs == [("iterations",), ("evaluations",), ("seconds",)]
+    assert heavy == [("iterations", "evaluations"), ("seconds",)]
+    assert len(results.runs.query("stage == 'evaluate'")) == 4 * (1 + 3 + 2)
+    assert run(tmp_path, rules, "tune.trials=4", "tune.repeats=2").trained == 0
 
 
 def test_a_stored_run_trains_again_to_the_same_bits(tuned):
     folder, results = tuned
     configuration = results.plan.arenas[0].configurations[-1]
-    for each in (configuration.tuning_runs[0], configuration.runs[-1]):
+    for each in (*configuration.tuning_runs[:8], configuration.runs[-1]):
         stored = find_run(folder, each)
         result = retrain(stored)
         assert (result.iterations, result.error) == (stored.row["iterations"], stored.row["pooled_rmspe"])

@@ -7,6 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from bench.store import Store
+from bench.store.schema import RUNS
 from bench.track import database, entries
 from bench.track.catch_up import CatchUp
 from bench.track.connect import connect
@@ -32,7 +33,7 @@ def stored(runs_dir, runs):
     with store.locked():
         store.save_plan(results.plan, {}, {})
         for batch in table.to_batches(RUNS_PER_FILE):
-            store.append(batch.to_pylist())
+            store.append([pa.Table.from_pylist(batch.to_pylist(), RUNS)])
     return store
 
 

@@ -10,10 +10,10 @@ import pandas as pd
 from scipy import stats
 
 from bench.analyse.comparisons import compare
-from bench.analyse.costs import COSTS, ITERATIONS
 from bench.analyse.family import family
 from bench.analyse.sample import Sample
 from bench.analyse.summary import summarise
+from bench.costs import COSTS, ITERATIONS
 from bench.records import ReportSettings
 from tests.bench import made_up
 

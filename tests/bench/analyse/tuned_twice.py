@@ -13,9 +13,9 @@ import numpy as np
 
 import bench
 from bench.analyse.comparisons import compare
-from bench.analyse.costs import COSTS, ITERATIONS
 from bench.analyse.family import family
 from bench.analyse.sample import samples
+from bench.costs import COSTS, ITERATIONS
 from bench.records import ReportSettings
 
 SHARED_SEED = 1_000_000

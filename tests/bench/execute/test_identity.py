@@ -7,10 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import mlp
 from bench.execute.identity import identified
-from bench.execute.task import Setup, stream
+from bench.execute.starts import starts, stream
+from bench.execute.work import Setup
 from bench.plan import compose
 from bench.records import Range, Stop, Tuning
 
@@ -29,7 +32,7 @@ def configured(arena, **changes):
 def run_id(arena, code="code", **changes):
     [arena] = identified([arena], {"momentum": code, "nesterov": code})
     task = {"stage": "evaluate", "seed": 0, "restart": 0, "hyperparameters": "{}"} | changes
-    return Setup.of(arena, arena.configurations[0]).task(**task).run
+    return Setup.of(arena, arena.configurations[0]).runs(count=1, **task)["run"][0]
 
 
 def test_all_that_decides_a_result_changes_the_id(arena):
@@ -51,7 +54,8 @@ def test_all_that_decides_a_result_changes_the_id(arena):
         run_id(configured(arena, hyperparameters={"learning_rate": 0.5})),
         run_id(configured(arena, tuning=TUNING)),
         run_id(configured(arena, tuning=replace(TUNING, trials=8))),
-        *(run_id(arena, **{key: 1}) for key in ("seed", "restart", "repeat", "trial", "cap")),
+        *(run_id(arena, **{key: 1}) for key in ("seed", "restart", "repeat", "trial")),
+        run_id(arena, goal="seconds"),
         run_id(arena, stage="tune"),
         run_id(arena, hyperparameters='{"momentum": 0.5}'),
     ]
@@ -82,6 +86,27 @@ def test_no_two_streams_are_the_same():
         for use in ("weights", "shuffling", "trials")
     ]
     assert len(set(draws)) == len(draws)
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from([0, 7, 2**32, 10**15]), st.integers(0, 10**6)), min_size=1, max_size=6),
+    st.sampled_from(["pilot", "tune", "evaluate"]),
+    st.sampled_from(list(mlp.INITIALISERS)),
+)
+def test_starts_drawn_together_are_those_of_numpys_seed_sequence(runs, stage, init):
+    network = mlp.Network((2, 3, 1))
+    weights, rows, shuffling = starts(network, init, stage, *np.array(runs).T)
+    for (seed, restart), row, number in zip(runs, rows, shuffling, strict=True):
+        assert (weights[row] == mlp.initial_weights(network, init, stream(seed, stage, restart, "weights"))).all()
+        assert number == stream(seed, stage, restart, "shuffling").generate_state(1, np.uint64)[0] >> 1
+
+
+def test_a_million_runs_have_distinct_ids_whose_letters_are_even(arena):
+    seed, restart = np.indices((1000, 1000)).reshape(2, -1)
+    setup = Setup.of(arena, arena.configurations[0])
+    ids = setup.runs("evaluate", 10**6, hyperparameters="{}", seed=seed, restart=restart)["run"]
+    assert len(set(ids)) == 10**6
+    assert np.unique([each[:2] for each in ids[:100_000]], return_counts=True)[1].min() > 300  # 391 are expected
 
 
 def test_an_edit_to_a_kernel_changes_every_fingerprint(tmp_path):

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import mlp
 from bench.execute.pilot import choose, rounded_up
-from bench.execute.task import Ending
+from bench.execute.work import unknown_endings
 from bench.plan import compose
 from bench.records import Reference, Stop
 from bench.store import Store
@@ -24,8 +25,16 @@ def arena():
     return replace(arena, problem=replace(arena.problem, mean=mean, linear=linear))
 
 
+def ended(*runs):
+    """From each run's status, iterations and error."""
+    endings, (statuses, iterations, values) = unknown_endings(len(runs)), zip(*runs, strict=True)
+    endings["status"] = list(map(mlp.STATUSES.index, statuses))
+    endings["iterations"], endings["pooled_rmspe"] = iterations, values
+    return endings
+
+
 def errors(*values):
-    return [Ending("capped" if value is not None else "diverged", 200, None, None, value) for value in values]
+    return ended(*(("capped" if value is not None else "diverged", 200, value) for value in values))
 
 
 def test_the_target_is_the_median_error_rounded_up(arena):
@@ -56,12 +65,12 @@ def test_what_the_user_gave_stays(arena):
     assert "after 7 iterations" in stop.reason
 
     given_target = replace(arena, stop=Stop("pooled_rmspe", 5, 0, ("max_iterations",)))
-    reached, capped = Ending("reached", 640, None, None, 5), Ending("capped", 2000, None, None, 9)
+    reached, capped = ("reached", 640, 5), ("capped", 2000, 9)
     for endings, cap in (([reached, reached, capped], 7000), ([reached, capped, capped], 20_000), ([capped], 2000)):
-        stop = choose(given_target, endings)
+        stop = choose(given_target, ended(*endings))
         assert (stop.target, stop.max_iterations) == (5, cap)
 
-    stop = choose(replace(arena, stop=Stop("pooled_rmspe", None, 0, ("max_iterations",))), [])
+    stop = choose(replace(arena, stop=Stop("pooled_rmspe", None, 0, ("max_iterations",))), unknown_endings(0))
     assert (stop.target, stop.max_iterations) == (None, 2000)
 
 

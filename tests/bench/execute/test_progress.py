@@ -5,7 +5,7 @@ import pytest
 
 from bench.execute import progress
 from bench.execute.progress import Progress, Tally, duration, seconds_left
-from bench.execute.task import Setup
+from bench.execute.work import Setup, Work, unknown_endings
 from bench.plan import compose
 
 
@@ -14,36 +14,37 @@ def setup():
     return Setup.of(*next(compose(["stop.max_iterations=1000"]).plan.configurations()))
 
 
-def test_finished_jobs_give_an_estimate_less_what_is_already_spent(setup):
-    tally = Tally(setup, runs_each=48, left=8, finished=2, finished_seconds=6, seconds=7, iterations=700)
-    assert seconds_left([tally]) == (8 * 3 - 1, "about")
+def test_finished_runs_give_an_estimate(setup):
+    tally = Tally(setup, left=8, finished=2, seconds=6, iterations=700)
+    assert seconds_left([tally]) == (8 * 3, "about")
 
 
-def test_without_a_finished_job_every_run_is_taken_to_the_cap(setup):
-    timed = Tally(setup, runs_each=1, left=0, finished=1, finished_seconds=1, iteration_seconds=1, iterations=100)
-    assert seconds_left([timed, Tally(setup, runs_each=2, left=3)]) == (pytest.approx(3 * 2 * 1000 * 0.01), "up to")
+def test_without_a_finished_run_every_run_is_taken_to_the_cap(setup):
+    timed = Tally(setup, finished=1, seconds=1, iteration_seconds=1, iterations=100)
+    assert seconds_left([timed, Tally(setup, left=6)]) == (pytest.approx(3 * 2 * 1000 * 0.01), "up to")
 
 
 def test_a_pause_in_two_iterations_is_not_taken_for_the_pace_of_a_thousand(setup):
-    timed = Tally(setup, runs_each=1, finished=1, iterations=999_998, iteration_seconds=0.99)
-    paused = Tally(setup, runs_each=1, left=1, iterations=2, iteration_seconds=0.01)
+    timed = Tally(setup, finished=1, iterations=999_998, iteration_seconds=0.99)
+    paused = Tally(setup, left=1, iterations=2, iteration_seconds=0.01)
     assert seconds_left([timed, paused])[0] == pytest.approx(1000 * (0.01 + 98e-6) / 100)
 
 
 def test_runs_that_diverged_early_do_not_shorten_a_fixed_budget(setup):
     fixed = replace(setup, stop=replace(setup.stop, target=None))
-    tally = Tally(fixed, 1, left=5, finished=1, finished_seconds=0.1, seconds=0.1, iterations=2, iteration_seconds=0.02)
+    tally = Tally(fixed, left=5, finished=1, seconds=0.1, iterations=2, iteration_seconds=0.02)
     assert seconds_left([tally]) == (pytest.approx(5 * 1000 * 0.01), "about")
 
 
 def test_a_log_file_gets_whole_lines(setup, capsys, monkeypatch):
     monkeypatch.setattr(progress, "_LOG_SECONDS", 0)
-    tally = Tally(setup, runs_each=1, left=10)
-    bar = Progress("Training", [tally])
-    tally.left, tally.finished, tally.seconds, tally.finished_seconds = 5, 5, 20, 20
-    time.sleep(0.25)
-    bar.show(workers=2)
-    bar.close()
+    bar = Progress("Training", {setup: 10})
+    with bar.shown():
+        assert bar.pace(setup) == float("inf")
+        bar.add(Work("evaluate", {0: setup}, setup.runs("evaluate", 5, hyperparameters="")), unknown_endings(5), 20)
+        assert bar.pace(setup) == 4
+        time.sleep(0.25)
+        bar.show(workers=2)
     assert capsys.readouterr().err == "Training  50%|#####     | 5/10 runs, about 10 s left\n"
 
 

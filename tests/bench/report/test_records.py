@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from bench.analyse import analyse, to_csv
-from bench.analyse.costs import COSTS, Cost
+from bench.costs import COSTS, Cost
 from bench.records import Reference, ReportSettings
 from bench.report import figures
 from bench.report.console import console

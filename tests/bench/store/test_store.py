@@ -3,6 +3,7 @@ import os
 from dataclasses import replace
 
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -10,6 +11,7 @@ import mlp
 from bench.errors import BadInput, Failure
 from bench.plan import compose
 from bench.store import Store, find_run, pack, studies, unpack, write_atomic
+from bench.store.schema import RUNS
 
 
 @pytest.fixture(scope="module")
@@ -31,8 +33,8 @@ def filled(folder, planned, name="study", runs=("bb", "bc", "d"), rules=None):
     store = Store(folder, name)
     with store.locked():
         store.save_plan(listing(planned, *runs), planned.problems, rules or {})
-        store.append([row("d", 3), row("unlisted")])
-        store.append([row("bb", 1), row("d", 3)])
+        store.append([pa.Table.from_pylist([row("d", 3), row("unlisted")], RUNS)])
+        store.append([pa.Table.from_pylist([row("bb", 1), row("d", 3)], RUNS)])
     return Store(folder, name)
 
 

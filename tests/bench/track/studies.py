@@ -11,6 +11,7 @@ from mlflow.entities import ViewType
 
 from bench.publish import publish
 from bench.store import Store
+from bench.store.schema import RUNS
 from bench.track import Tracker
 from bench.tracking_uri import to_uri
 from tests.bench import made_up
@@ -28,7 +29,7 @@ def store_of(runs_dir, results, rows=None):
         stored = {run for batch in store.batches(["run"]) for run in batch["run"].to_pylist()}
         new = [row for row in (rows_of(results) if rows is None else rows) if row["run"] not in stored]
         for start in range(0, len(new), 2000):
-            store.append(new[start : start + 2000])
+            store.append([pa.Table.from_pylist(new[start : start + 2000], RUNS)])
     return store
 
 

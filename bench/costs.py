@@ -19,8 +19,9 @@ class Cost:
 
 
 ITERATIONS = Cost("iterations", "iterations", unsolved="cap", clocked=False)
+EVALUATIONS = Cost("evaluations", "evaluations", unsolved="most", clocked=False)
 SECONDS = Cost("seconds", "wall_seconds", unsolved="most", clocked=True)
-COSTS = {each.name: each for each in (ITERATIONS, SECONDS)}
+COSTS = {each.name: each for each in (ITERATIONS, EVALUATIONS, SECONDS)}
 
 # For each stored total, the column that has its value at the crossing of each error level.
 CROSSINGS = {"iterations": "level_iterations", "evaluations": "level_evaluations", "wall_seconds": "level_seconds"}

@@ -1,0 +1,65 @@
+"""One configuration's tuning for one cost, as a job: the tuner's rounds become runs, and their endings its outcomes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+import mlp
+from bench.costs import Cost
+from bench.execute.space import Space
+from bench.execute.starts import stream
+from bench.execute.tuner import Outcome, Round, tune
+from bench.execute.work import CRASHED, REACHED, Setup, Steps, Table, Work, errors
+from bench.records import Tuning, Values
+
+# A race's first attempts do about this much work, below which starting a run costs more than training it.
+_FIRST_WORK, _FIRST_SECONDS = 200_000, 3e-5
+
+
+def tuned(
+    setup: Setup, space: Space, tuning: Tuning, seed: int, goal: Cost
+) -> Steps[tuple[tuple[Values, ...], list[str]]]:
+    """Returns each repeat's values, and the ids of the runs."""
+    budget, ids = tuning.trials * tuning.restarts, []
+    generators = [np.random.default_rng(stream(seed, "tune", each, "trials")) for each in range(tuning.repeats)]
+    search, spent = tune(space, budget, generators), 0
+    asked = next(search)
+    while True:
+        _, heats, size = shape = asked.values.shape[:3]
+        repeat, heat, entrant = np.indices(shape).reshape(3, -1)
+        values = asked.values.reshape(-1, space.dimensions)
+        runs = setup.runs(
+            "tune",
+            len(values),
+            goal.name,
+            hyperparameters=list(map(setup.hyperparameters, space.named(values))),
+            seed=seed,
+            restart=repeat * budget + spent + heat,
+            repeat=repeat,
+            trial=spent + heat * size + entrant,
+            guess=_guess(setup, goal, asked)[repeat],
+            may_crash=space.is_outside(values),
+        )
+        race = mlp.Race(goal.column, asked.keep, asked.slack)
+        endings = yield Work("tune", {0: setup}, runs, goal.clocked, race, size)
+        ids += runs["run"][~(runs["may_crash"] & (endings["status"] == CRASHED))].tolist()
+        spent += heats * size
+        try:
+            asked = search.send(_outcome(endings.reshape(shape), setup.stop.metric, race))
+        except StopIteration as end:
+            return tuple(space.named(end.value)), ids
+
+
+def _guess(setup: Setup, goal: Cost, asked: Round) -> mlp.Array:
+    least = _FIRST_SECONDS if goal.clocked else max(2, _FIRST_WORK // setup.work)
+    if setup.stop.target is None or asked.keep == asked.values.shape[2]:  # nothing can be cut
+        least = np.inf
+    return np.maximum(np.zeros(len(asked.values)) if asked.guess is None else asked.guess, least)
+
+
+def _outcome(endings: Table, metric: str, race: mlp.Race) -> Outcome:
+    """All that does not hang on how the race was run."""
+    cost = np.where(endings["status"] == REACHED, endings[race.cost], np.inf)
+    beyond = cost > race.slack * np.sort(cost)[..., race.keep - 1, None]
+    iterations = np.where(beyond, 0, np.nan_to_num(endings["iterations"]))
+    return Outcome(np.where(beyond, np.inf, cost), np.where(beyond, np.inf, errors(endings, metric)), iterations)
