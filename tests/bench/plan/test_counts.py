@@ -26,7 +26,7 @@ def test_a_given_count_leads_the_other():
 def test_a_large_arena_gets_fewer_and_keeps_its_labels():
     small, large = compose(["study=compare", "network.hidden=[10],[500,500]", "algorithm=adam"]).plan.arenas
     assert large.configurations[0].tuning.repeats == 10 < small.configurations[0].tuning.repeats
-    assert large.configurations[0].label == small.configurations[0].label == "adam"
+    assert large.configurations[0].label == small.configurations[0].label == "adam (batch)"
 
 
 def test_a_range_on_the_command_line():

@@ -195,7 +195,13 @@ def test_the_command_repeats_the_study(planned, table):
 def test_the_resolved_configuration(planned):
     resolved = yaml.safe_load(planned("study=paper seed=1,2").plan.resolved)
     assert (resolved["name"], resolved["seed"], resolved["network.hidden"]) == ("paper", {"choice": [1, 2]}, [10])
-    assert resolved["sweeps"][3] == {"algorithm": "cosine_momentum", "mode": "batch", "tune.trials": 16}
+    assert resolved["sweeps"][3] == {
+        "algorithm": "cosine_momentum",
+        "mode": "batch",
+        "tune.trials": 16,
+        "tune.repeats": "auto",
+        "restarts": "auto",
+    }
     assert resolved["defaults"]["momentum"] == {"learning_rate": 0.01, "momentum": 0.9}
 
 
