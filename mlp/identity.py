@@ -1,16 +1,19 @@
 """Hashes of the code that decides a result, and the cache that is keyed on them."""
 
 import os
-from functools import cache
+import re
+from functools import cache, partial
 from pathlib import Path
-from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 
 import numpy as np
 
 from mlp.algorithm import Algorithm
 from mlp.errors import PRIVATE
 from mlp.hashing import digest
-from mlp.reach import code_within, own_file, reach
+from mlp.reach import is_own, outer_values, own_file
+
+_NAMED = FunctionType | BuiltinFunctionType | type | ModuleType | np.ufunc
 
 
 def cache_dir() -> Path:
@@ -38,10 +41,7 @@ def fingerprint(rule: type[Algorithm]) -> str:
     if rule in _known:
         return _known[rule]
     fields = [(each.name, each.kind.__name__) for each in rule.hyperparameters()]
-    functions = [
-        _describe([*code_within(function.__code__), function.__defaults__, function.__kwdefaults__, values])
-        for function, values in reach(rule).items()
-    ]
+    functions = _describe([rule.run, *(each for each in rule.__mro__ if is_own(each))], set())
     source = rule.source
     texts = source and (source.name, source.text, [(each.name, each.text) for each in source.modules])
     found = digest(core_fingerprint(), texts, source and source.libraries(), fields, repr(functions))[:20]
@@ -51,22 +51,42 @@ def fingerprint(rule: type[Algorithm]) -> str:
     return found
 
 
-def _describe(value: object) -> object:
-    """Something whose `repr` is the same in every process, and changes with the value."""
-    if isinstance(value, CodeType):
-        constants = [each for each in value.co_consts if not isinstance(each, CodeType)]
-        return value.co_code, value.co_names, _describe(constants)
-    if isinstance(value, dict):
-        return [(str(key), _describe(each)) for key, each in value.items()]
-    if isinstance(value, tuple | list):
-        return list(map(_describe, value))
+def _describe(value: object, seen: set[int]) -> object:
+    """Something whose `repr` is the same in every process, and changes with the value and with all that it reads."""
+    if isinstance(value, int | float | complex | str | bytes | np.ndarray | np.generic):
+        return (value.dtype.str, value.shape, value.tobytes()) if isinstance(value, np.ndarray) else value
     if isinstance(value, set | frozenset):
-        return sorted(map(repr, value))
-    if isinstance(value, np.ndarray | np.generic):
-        return value.dtype.str, value.shape, value.tobytes()
-    if isinstance(value, FunctionType | type | ModuleType | np.ufunc | BuiltinFunctionType):
-        if (name := value.__name__).startswith(PRIVATE) or str(getattr(value, "__module__", "")).startswith(PRIVATE):
-            return name.partition(".")[2]  # its text is in the rule's source
-        file = own_file(value) if isinstance(value, type | ModuleType) else None
-        return Path(file).read_bytes() if file and Path(file).is_file() else name
-    return value if isinstance(value, int | float | complex | str | bytes) else None
+        return sorted(repr(_describe(each, seen)) for each in value)
+    if isinstance(value, tuple | list | dict):
+        return [_describe(each, seen) for each in (value.items() if isinstance(value, dict) else value)]
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_names, _describe(value.co_consts, seen)
+    # A private package's name changes with the rule's folder.
+    name = re.sub(rf"^{PRIVATE}\w+", "", getattr(value, "__name__", "")) if isinstance(value, _NAMED) else None
+    if id(value) in seen:
+        return name
+    seen.add(id(value))
+    return name, _describe(_parts(value), seen)
+
+
+def _parts(value: object) -> object:
+    """What a function, class, module or object of the user's consists of. A library's is told by its name alone."""
+    if isinstance(value, staticmethod | classmethod | MethodType | property):
+        return [getattr(value, name, None) for name in ("__func__", "__self__", "fget")]
+    if isinstance(value, partial):
+        return value.func, value.args, value.keywords
+    if isinstance(value, FunctionType) and is_own(value):
+        return value.__code__, value.__defaults__, value.__kwdefaults__, outer_values(value)
+    if isinstance(value, type) and is_own(value):
+        ignored = ("citation", "source", "__doc__", "__module__", "__firstlineno__", "__dataclass_fields__")
+        return value.__bases__, {name: each for name, each in vars(value).items() if name not in ignored}
+    if isinstance(value, ModuleType):  # a loaded source's text is hashed already
+        file = None if value.__name__.startswith(PRIVATE) else own_file(value)
+        return Path(file).read_bytes() if file and Path(file).is_file() else None
+    if is_own(type(value)) or isinstance(value, SimpleNamespace):
+        return (
+            type(value),
+            getattr(value, "__dict__", None),
+            [getattr(value, each, None) for each in getattr(value, "__slots__", ())],
+        )
+    return None

@@ -2,7 +2,6 @@
 
 import dataclasses
 import sys
-from functools import cache
 from pathlib import Path
 
 from mlp.algorithm import Algorithm
@@ -34,16 +33,25 @@ class MyRule(mlp.Algorithm):
 '''
 
 
+_loaded: dict[Source, type[Algorithm]] = {}
+
+
 def load_file(path: str | Path) -> type[Algorithm]:
-    """The algorithm in a user's file, as it and its helpers are on disk now."""
-    search_path = list(sys.path)
-    rule = load_algorithm(Source.read(path))
+    """The algorithm in a user's file, as it, its helpers and whatever they read are on disk now."""
+    search_path, source = set(sys.path), Source.read(path)
+    _loaded[source] = _load(source)
     # A file that adds to sys.path may import helpers from there.
-    return rule if sys.path == search_path else load_algorithm(Source.read(path))
+    return _loaded[source] if set(sys.path) <= search_path else load_algorithm(Source.read(path))
 
 
-@cache
 def load_algorithm(source: Source) -> type[Algorithm]:
+    """The algorithm in a source, which is run only the first time."""
+    if source not in _loaded:
+        _loaded[source] = _load(source)
+    return _loaded[source]
+
+
+def _load(source: Source) -> type[Algorithm]:
     """Run a user's file and return the one algorithm that it defines."""
     module = execute(source)
     classes = {each for each in vars(module).values() if isinstance(each, type) and each.__module__ == module.__name__}

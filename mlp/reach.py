@@ -22,7 +22,7 @@ def reach(rule: type[Algorithm]) -> Reach:
     while waiting:
         function = waiting.pop()
         if isinstance(function, FunctionType) and function not in found:
-            found[function] = _outer_values(function)
+            found[function] = outer_values(function)
             waiting.extend(each for each in found[function].values() if is_own(each))
     return found
 
@@ -75,7 +75,8 @@ def code_within(code: CodeType) -> Iterator[CodeType]:
             yield from code_within(constant)
 
 
-def _outer_values(function: FunctionType) -> dict[str, object]:
+def outer_values(function: FunctionType) -> dict[str, object]:
+    """The globals and enclosing variables that a function reads, and those attributes of own modules among them."""
     names = sorted({name for code in code_within(function.__code__) for name in code.co_names})
 
     def with_attributes(path: str, value: object, above: tuple[object, ...]) -> Iterator[tuple[str, object]]:

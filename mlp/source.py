@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import importlib
 import importlib.util
-import os
+import pkgutil
+import re
 import sys
 import sysconfig
 import tokenize
@@ -19,6 +20,8 @@ from mlp.errors import RuleError
 
 # A file beside the rule cannot take these names, and their versions are in every fingerprint already.
 _RESERVED = sys.stdlib_module_names | {"__main__", "mlp", "numba", "numpy", "scipy"}
+# An import whose name is not written out in full.
+_COMPUTED = re.compile(r"""(import_module|__import__)\(\s*(?!["'][^."'][\w.]*["']\s*[,)])""")
 _INSTALLED = (
     *{sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")},
     f"{Path(__file__).parent}/",
@@ -28,7 +31,7 @@ _INSTALLED = (
 @dataclass(frozen=True)
 class Module:
     name: str  # as it is imported
-    path: str  # relative to the working folder. A package's ends in __init__.py, which need not exist
+    path: str  # a package's ends in __init__.py, which need not exist
     text: str
 
     @property
@@ -41,20 +44,31 @@ class Source:
     name: str  # the file's name
     text: str
     modules: tuple[Module, ...] = ()
+    path: str | None = None  # if it was read from a file
 
     @classmethod
     def read(cls, path: str | Path) -> Source:
-        """A file, and the own modules that an import anywhere in it reaches, from its folder or from `sys.path`."""
+        """A file, and the own modules that an import anywhere in it reaches, from its folder or from `sys.path`.
+
+        If a module's name is computed, that may be any module beside the file or in one of those packages.
+        """
         importlib.invalidate_caches()
-        path, text = Path(path), _read(path)
+        text, path = _read(path), Path(path).absolute()
         found: dict[str, Module | None] = {}
-        waiting = list(_imports(text, ""))
+        waiting = set(_imports(text, ""))
         while waiting:
-            if (name := waiting.pop()) not in found:
-                found[name] = module = _own_module(name, path.absolute())
-                if module:
-                    waiting += _imports(module.text, name if module.is_package else name.rpartition(".")[0])
-        return cls(path.name, text, tuple(module for _, module in sorted(found.items()) if module))
+            found |= {name: _own_module(name, path) for name in waiting}
+            for module in filter(None, map(found.get, list(waiting))):
+                waiting.update(
+                    _imports(module.text, module.name if module.is_package else module.name.rpartition(".")[0])
+                )
+            modules = tuple(module for _, module in sorted(found.items()) if module)
+            if any(map(_COMPUTED.search, (text, *(each.text for each in modules)))):
+                folders = {f"{each.name}.": Path(each.path).parent for each in modules if each.is_package}
+                for prefix, folder in {"": path.parent, **folders}.items():
+                    waiting.update(each.name for each in pkgutil.iter_modules([str(folder)], prefix))
+            waiting -= found.keys()
+        return cls(path.name, text, tuple(module for _, module in sorted(found.items()) if module), str(path))
 
     def libraries(self) -> dict[str, str]:
         """The versions of the installed libraries that it imports."""
@@ -119,8 +133,8 @@ def _own_module(name: str, rule: Path) -> Module | None:
         if spec is None:
             return None
     if spec.origin is None:
-        return Module(name, os.path.relpath(Path(_place(spec), "__init__.py")), "")
-    return Module(name, os.path.relpath(spec.origin), _read(spec.origin)) if spec.origin.endswith(".py") else None
+        return Module(name, str(Path(_place(spec), "__init__.py").absolute()), "")
+    return Module(name, str(Path(spec.origin).absolute()), _read(spec.origin)) if spec.origin.endswith(".py") else None
 
 
 def _place(spec: ModuleSpec) -> str:

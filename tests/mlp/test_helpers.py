@@ -57,6 +57,8 @@ def assert_has_rate(rule, rate):
         {"imports": "from lab.steps import by_default", "reads": "by_default()"},
         {"imports": "", "inside": "import lab.steps as steps", "reads": "steps.RATE"},
         {"imports": "import importlib", "reads": "importlib.import_module('lab.steps').RATE"},
+        {"imports": "import importlib, lab", "reads": "importlib.import_module('.steps', lab.__name__).RATE"},
+        {"imports": "import importlib, lab", "reads": "importlib.import_module('lab.' + 'STEPS'.lower()).RATE"},
     ],
 )
 @pytest.mark.parametrize("beside", [True, False])
@@ -93,6 +95,41 @@ def test_a_folder_that_the_rule_puts_on_the_path(tmp_path, monkeypatch):
         del sys.modules[name]
 
 
+READER = """\
+import dataclasses, importlib.resources, json, pathlib, numba
+@dataclasses.dataclass
+class Settings:
+    rate: float
+class Holder:
+    RATE = float(importlib.resources.files(__package__).joinpath("rate.txt").read_text())
+    def rate(self): return self.RATE
+RATE = json.loads(pathlib.Path(__file__).with_name("rate.txt").read_text())
+settings = Settings(RATE)
+@numba.njit(cache=True)
+def one(): return 1.0
+"""
+
+
+@pytest.mark.parametrize("reads", ["lab.RATE * lab.one()", "lab.settings.rate", "lab.Holder().rate()", "OWN"])
+def test_what_is_read_from_a_data_file_on_import_is_hashed(tmp_path, reads):
+    own = "import lab, pathlib; OWN = float((pathlib.Path(__file__).parent / 'lab/rate.txt').read_text())"
+    path, found = write(tmp_path, 0, own, reads), []
+    (tmp_path / "lab/__init__.py").write_text(READER)
+    for rate in (0.1, 0.3, 0.1):
+        (tmp_path / "lab/rate.txt").write_text(str(rate))
+        found.append(mlp.fingerprint(rule := mlp.load_file(path)))
+        assert_has_rate(rule, rate)
+    assert found[0] == found[2] != found[1]
+
+
+def test_a_module_that_only_a_run_can_find_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    path = write(tmp_path, 0.1, "import sys", "steps.RATE", f"sys.path.append({str(tmp_path / 'lab')!r}); import steps")
+    with pytest.raises(mlp.RuleError, match=r"(?s)line 6.*An edit to .*steps\.py would go unnoticed"):
+        assert_has_rate(mlp.load_file(path), 0.1)
+    del sys.modules["steps"]
+
+
 def test_a_library_counts_by_its_version(tmp_path, monkeypatch):
     record = tmp_path / "site/some_library-1.dist-info"
     record.mkdir(parents=True)
@@ -102,7 +139,6 @@ def test_a_library_counts_by_its_version(tmp_path, monkeypatch):
     path, found = write(tmp_path, 0, "", "some_library.RATE", "import some_library"), set()
     for version in "12":
         (record / "METADATA").write_text(f"Name: some-library\nVersion: {version}")
-        mlp.load_algorithm.cache_clear()
         found.add(mlp.fingerprint(rule := mlp.load_file(path)))
         assert rule.source.modules == ()
     assert len(found) == 2

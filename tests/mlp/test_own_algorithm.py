@@ -102,10 +102,11 @@ def test_a_rule_follows_its_own_modules_and_its_notebook(tmp_path, monkeypatch):
     for rate in (0.1, 0.3):
         (tmp_path / "my_settings.py").write_text(f"RATE = {rate}\ndef scaled(g): return RATE * g")
         sys.modules.pop("my_settings", None)
-        mlp.load_algorithm.cache_clear()
         notebook["RATE"] = rate
         steps = "my_settings.RATE * t.gradient", "my_settings.scaled(t.gradient)"
-        files = [load(f"while t.next():\n    t.weights -= {step}", before="import my_settings") for step in steps]
+        files = [
+            load(f"while t.next():\n    t.weights -= {step}", before=f"import my_settings  # {rate}") for step in steps
+        ]
         for rule in (*files, notebook["Cell"]):
             assert_array_equal(train(rule).weights, train(functools.partial(mlp.Backprop, rate)).weights)
 
@@ -145,7 +146,7 @@ def test_changes_after_the_last_step_are_not_the_result():
     assert_array_equal(train(rule).weights, train(mlp.Backprop).weights)
 
 
-def test_an_edit_to_a_helper_or_a_constant_gives_new_code(monkeypatch):
+def test_an_edit_to_a_helper_or_a_constant_gives_new_code(monkeypatch, tmp_path):
     body = "while t.next():\n    t.weights -= rate() * t.gradient"
     slow, fast = (load(body, before=f"def rate(): return {rate}") for rate in (0.01, 0.5))
 
@@ -156,8 +157,9 @@ def test_an_edit_to_a_helper_or_a_constant_gives_new_code(monkeypatch):
     prints = set()
     for rate in ("0.1", "0.2"):
         monkeypatch.setenv("RATE", rate)
-        mlp.load_algorithm.cache_clear()
-        prints.add(mlp.fingerprint(load("t.weights *= RATE", before="import os; RATE = float(os.environ['RATE'])")))
+        rule = load("t.weights *= RATE", before="import os; RATE = float(os.environ['RATE'])")
+        (tmp_path / "mine.py").write_text(rule.source.text)
+        prints.add(mlp.fingerprint(mlp.load_file(tmp_path / "mine.py")))
     assert len(prints) == 2
 
 
