@@ -77,8 +77,50 @@ def copy(a: Array, out: Array) -> None:
         out[i] = a[i]
 
 
+def _linear_algebra() -> Any:
+    """Importing it compiles it, so that waits for a rule that needs it."""
+    from mlp.compiled import linear_algebra
+
+    return linear_algebra
+
+
+@intrinsic
+def _tiled(typing: Any, name: Any, arguments: Any) -> Any:
+    """Call a function of `linear_algebra`."""
+    if not isinstance(name, types.StringLiteral):
+        return None
+    function = typing.resolve_value_type(getattr(_linear_algebra(), name.literal_value))
+    signature = typing.resolve_function_type(function, tuple(map(types.unliteral, arguments)), {})
+
+    def code(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        # A caller that is read from the disk cache skips all of this, but Numba calls these before it links one.
+        context.active_code_library._reload_init.add(_linear_algebra)
+        return context.get_function(function, signature)(builder, cgutils.unpack_tuple(builder, values[1]))
+
+    return types.void(name, arguments), code
+
+
+# The orders at which tiles beat OpenBLAS, with AVX2 and with AVX-512. `make speed ARGS=rules` times both.
+_TILED_WIDE_FROM, _TILED_GRAM_UP_TO, _TILED_SOLVE_UP_TO = 16, 400, 600
+
 # Fortran reads our upper triangle as its lower one.
 _LOWER, _AS_IS, _TRANSPOSED = ord("L"), ord("N"), ord("T")
+
+
+@inline
+def blas_add_gram(gram: Array, jacobian: Array, depth: int, wide: bool) -> None:
+    order, form = len(gram), _AS_IS if wide else _TRANSPOSED
+    _fortran("dsyrk", (_LOWER, form, order, depth, 1.0, address(jacobian), len(jacobian), 1.0, address(gram), order))
+
+
+@inline
+def lapack_solve(gram: Array, damping: float, right: Array, factor: Array, solution: Array) -> bool:
+    order = len(right)
+    for i in range(order):
+        arithmetic.copy(gram[i, i:], factor[i, i:])
+        factor[i, i] += damping
+    arithmetic.copy(right, solution)
+    return bool(_fortran("dposv", (_LOWER, order, 1, address(factor), order, address(solution), order, 0)) == 0)
 
 
 @implements(arithmetic.add_gram)
@@ -86,17 +128,19 @@ def add_gram(gram: Array, jacobian: Array, wide: bool) -> None:
     residuals, weights = jacobian.shape
     order, depth = (residuals, weights) if wide else (weights, residuals)
     _require(gram.shape == (order, order) and gram.flags.c_contiguous and jacobian.flags.f_contiguous)
-    form = _AS_IS if wide else _TRANSPOSED
-    _fortran("dsyrk", (_LOWER, form, order, depth, 1.0, address(jacobian), residuals, 1.0, address(gram), order))
+    if order <= _TILED_GRAM_UP_TO and (order >= _TILED_WIDE_FROM or not wide):
+        _tiled("add_gram", (gram, jacobian, depth, wide))
+    else:
+        blas_add_gram(gram, jacobian, depth, wide)
 
 
 @implements(arithmetic.solve_damped)
 def solve_damped(gram: Array, damping: float, right: Array, factor: Array, solution: Array) -> bool:
     order = len(right)
-    _require(gram.shape == factor.shape == (order, order) and factor.flags.c_contiguous and _is_packed(solution))
-    for i in range(order):
-        arithmetic.copy(gram[i, i:], factor[i, i:])
-        factor[i, i] += damping
-    arithmetic.copy(right, solution)
-    failed = _fortran("dposv", (_LOWER, order, 1, address(factor), order, address(solution), order, 0))
-    return bool(failed == 0 and np.isfinite(arithmetic.dot(solution, solution)))
+    _require(gram.shape == factor.shape == (order, order) and len(solution) == order)
+    _require(factor.flags.c_contiguous and _is_packed(solution))
+    if order <= _TILED_SOLVE_UP_TO and gram.flags.c_contiguous and _is_packed(right):
+        _tiled("solve", (gram, damping, right, solution))
+    elif not lapack_solve(gram, damping, right, factor, solution):
+        return False
+    return bool(np.isfinite(arithmetic.dot(solution, solution)))

@@ -7,12 +7,16 @@ from functools import partial
 
 import jax
 import jax.numpy as jnp
+import numba
 import numpy as np
 import optax
 import scipy.optimize
 
 import mlp
 from bench.plan import compose
+from mlp.arithmetic import one_blas_thread
+from mlp.compiled import linear_algebra
+from mlp.compiled.arithmetic import blas_add_gram, lapack_solve
 from tests.speed import peers
 from tests.speed.iterations import compare, fastest_jax
 from tests.speed.timing import ROUNDS, header, per_iteration, row
@@ -289,6 +293,43 @@ def second_order(case, problem):
             row(name, rival, median * 1e3, median / medians[0])
 
 
+@numba.njit
+def repeat_gram(tiled, gram, jacobian, wide, times):
+    depth = jacobian.shape[1] if wide else len(jacobian)
+    for _ in range(times):
+        if tiled:
+            linear_algebra.add_gram(gram, jacobian, depth, wide)
+        else:
+            blas_add_gram(gram, jacobian, depth, wide)
+
+
+@numba.njit
+def repeat_solve(tiled, gram, right, times):
+    factor, solution = np.empty_like(gram), np.empty_like(right)
+    for _ in range(times):
+        if tiled:
+            linear_algebra.solve(gram, 0.1, right, solution)
+        else:
+            lapack_solve(gram, 0.1, right, factor, solution)
+
+
+def small_systems():
+    """Also at the orders that are left to BLAS, to show whether they should be."""
+
+    def ratio(repeat, *arguments):
+        times = per_iteration({tiled: partial(repeat, tiled, *arguments) for tiled in (True, False)}, budget=0.01)
+        return times[False] / times[True]
+
+    header("BLAS's time over that of tiles", "Order", "JJᵀ, 1.5 times as wide", "JᵀJ, 256 rows", "Solve")
+    random = np.random.default_rng(0)
+    for order in (5, 16, 54, 101, 200, 400, 600, 1000):
+        wide, tall = random.normal(size=(order * 3 // 2, order)).T, random.normal(size=(order, 256)).T
+        gram = np.zeros((order, order))
+        with one_blas_thread():
+            grams = ratio(repeat_gram, gram, wide, True), ratio(repeat_gram, gram, tall, False)
+            row(order, *grams, ratio(repeat_solve, wide @ wide.T, np.ones(order)))
+
+
 def main():
     case, problem = sweden()
     times = per_iteration({"ours": peers.ours(case), "NumPy": peers.numpy_loop(case)})
@@ -297,3 +338,4 @@ def main():
     first_order(case)
     own_file(case)
     second_order(case, problem)
+    small_systems()
