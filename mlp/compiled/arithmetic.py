@@ -89,7 +89,9 @@ def _tiled(typing: Any, name: Any, arguments: Any) -> Any:
     """Call a function of `linear_algebra`."""
     if not isinstance(name, types.StringLiteral):
         return None
-    function = typing.resolve_value_type(getattr(_linear_algebra(), name.literal_value))
+    module = _linear_algebra()
+    typing.refresh()  # to learn of what the import has registered
+    function = typing.resolve_value_type(getattr(module, name.literal_value))
     signature = typing.resolve_function_type(function, tuple(map(types.unliteral, arguments)), {})
 
     def code(context: Any, builder: Any, _: Any, values: Any) -> Any:

@@ -178,12 +178,16 @@ def own_file(case):
         row(mode, *(value * 1e6 for value in times.values()))
 
 
+def trainer_of(case, problem):
+    return mlp.Trainer(case.net, *case.data, y_scale=problem.y_scale, y_offset=problem.y_offset)
+
+
 def solvers(case, problem):
     """Functions from a start to weights at a pooled RMSPE of 1%, or None if they fail."""
     x, y = case.data
     y, ones = y[:, 0], np.column_stack([np.ones(len(x)), x])
     enough = 1e-4 * np.square(y + problem.y_offset / problem.y_scale).sum()  # as a sum of squares
-    trainer = mlp.Trainer(case.net, x, y, y_scale=problem.y_scale, y_offset=problem.y_offset)
+    trainer = trainer_of(case, problem)
 
     class Reached(Exception):
         pass
@@ -291,6 +295,10 @@ def second_order(case, problem):
         medians = np.median(times, axis=1).tolist()
         for rival, median in zip(rivals, medians, strict=True):
             row(name, rival, median * 1e3, median / medians[0])
+        # What a verdict in seconds counts: the call less its setting up in Python.
+        train = partial(trainer_of(case, problem).train, mlp.ALGORITHMS[name](), target=1)
+        own = float(np.median([min(train(weights=start).wall_seconds for _ in range(ROUNDS)) for start in starts]))
+        row(name, "mlpbench, on the run's own clock", own * 1e3, own / medians[0])
 
 
 @numba.njit
