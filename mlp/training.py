@@ -18,9 +18,11 @@ from mlp.measures import MEASURES, METRICS
 from mlp.names import MODES, Array, Mode, require
 from mlp.network import Network
 from mlp.result import Result
+from mlp.shape import Shape
 
 if TYPE_CHECKING:
     from mlp.compiled.driver import Batch as Batch
+    from mlp.compiled.lane_rules import LaneRule
 
 _checked: set[tuple[str, Network, Mode]] = set()
 
@@ -128,7 +130,11 @@ class Trainer:
         lanes: bool = False,
         trace_lines: int = 0,
     ) -> Batch:
-        """Many runs, yet to be trained. Unlike `train`, this leaves it to the caller to check a rule."""
+        """Many runs, yet to be trained. Unlike `train`, this leaves it to the caller to check a rule.
+
+        With `lanes`, neighbours with one seed share vectors in incremental mode, if the rule and the network allow.
+        Each then gets its share of their time. Its bits are the same in any company, but not those without `lanes`.
+        """
         from mlp.compiled.driver import Batch, Task
 
         if target is not None and not (target >= 0 and math.isfinite(target)):
@@ -138,7 +144,10 @@ class Trainer:
         if not (np.diff(levels) < 0).all():
             raise ValueError("levels must fall from first to last")
         goal = -math.inf if target is None else target
-        task = Task(self.network, self._training, self._validation, goal, levels, interrupt, timed, lanes, trace_lines)
+        if timed and lanes:
+            raise ValueError("runs in lanes have no time of their own, so they cannot be timed")
+        form = _lane_rule if lanes else None
+        task = Task(self.network, self._training, self._validation, goal, levels, interrupt, timed, form, trace_lines)
         return Batch(task, starts, start, seed, max_iterations)
 
 
@@ -165,6 +174,12 @@ def compile_algorithm(rule: type[Algorithm]) -> None:
 
     if rule.compiled:
         compile_rule(rule)
+
+
+def _lane_rule(rule: type[Algorithm], network: Shape) -> LaneRule | None:
+    from mlp.checking.lanes import lane_rule  # importing it compiles the loop for lanes
+
+    return lane_rule(rule, network)
 
 
 def check_algorithm(algorithm: Algorithm, network: Network, rows: int, mode: Mode, batch_size: int | None) -> None:

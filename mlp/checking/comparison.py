@@ -95,8 +95,7 @@ def _is_past_training(python: Recording) -> bool:
 
 def _first_parting(case: Case, lead: Array, compiled: Recording) -> _Parting | None:
     numbers, gaps, noise = np.random.default_rng(0), _gaps(lead, compiled), np.zeros(len(lead))
-    longest = np.fmax.accumulate(_step_lengths(lead))
-    floor = np.nan_to_num(_NEGLIGIBLE * longest + _NUDGE * np.abs(lead).max(axis=1), posinf=0)
+    floor = _floor(lead)
     for twins in range(_TWINS + 1):
         parted = np.flatnonzero(gaps > floor + _MARGIN * noise)
         if not len(parted):
@@ -108,6 +107,16 @@ def _first_parting(case: Case, lead: Array, compiled: Recording) -> _Parting | N
             noise = np.maximum(noise, np.maximum.accumulate(np.pad(twin, (0, len(lead) - len(twin)))))
     step = parted[0]
     return _Parting(case, lead[: step + 1], compiled.error, noisy=noise[: step + 1].sum() > floor[step] / _MARGIN)
+
+
+def agree(lead: Array, other: Recording) -> bool:
+    """Whether `other` is never more than negligibly away from the lead."""
+    return other.error is None and bool((_gaps(lead, other) <= _floor(lead)).all())
+
+
+def _floor(lead: Array) -> Array:
+    longest = np.fmax.accumulate(_step_lengths(lead))
+    return np.asarray(np.nan_to_num(_NEGLIGIBLE * longest + _NUDGE * np.abs(lead).max(axis=1), posinf=0))
 
 
 def _step_lengths(weights: Array) -> Array:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from types import FrameType, ModuleType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,9 @@ from mlp.initialisers import initial_weights
 from mlp.names import Array
 from mlp.reach import copied, reach
 from mlp.shape import Shape
+
+if TYPE_CHECKING:
+    from mlp.compiled.lane_rules import LaneRule
 
 _MOST_SECONDS = 2.0  # of the processor, for one run as Python
 _LINES_BETWEEN_LOOKS = 500
@@ -68,7 +71,7 @@ def as_python(case: Case, lead: Array | None = None, run: Callable[..., None] | 
     return Recording(batch.recorded, batch.state.recorded, raised)
 
 
-def as_compiled(case: Case, lead: Array, entry: Entry) -> Recording:
+def as_compiled(case: Case, lead: Array | None, entry: Entry) -> Recording:
     batch = _batch(case, lead)
     raised: list[BaseException | None] = []
 
@@ -85,6 +88,13 @@ def as_compiled(case: Case, lead: Array, entry: Entry) -> Recording:
     thread.start()
     thread.join(10 * _MOST_SECONDS)
     return Recording(batch.recorded, batch.state.recorded, raised[0] if raised else OutOfTime())
+
+
+def in_lanes(case: Case, lead: Array, lanes: "LaneRule") -> Recording:
+    batch, only = _batch(case, lead), np.arange(1)
+    with batch.queued(only, case.batch_size, True):
+        raised = batch.enter_lanes(lanes, only, [case.algorithm.hyperparameter_values()])
+    return Recording(batch.recorded, batch.state.recorded, raised[0][0] if raised else None)
 
 
 def python_copy(rule: type[Algorithm], code: Any = lambda each: each.__code__, **names: object) -> Callable[..., None]:

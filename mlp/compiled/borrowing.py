@@ -1,6 +1,7 @@
-"""Whether a rule can be lent the loop's own buffers. See `handle`."""
+"""Which arrays a rule may keep. The others' memory can be used again: see `handle` and `fusing`."""
 
 import ast
+import builtins
 import inspect
 import textwrap
 from types import FunctionType
@@ -9,8 +10,15 @@ import numpy as np
 
 from mlp import arithmetic
 from mlp.errors import PRIVATE
+from mlp.reach import code_within
 
-_PURE = (arithmetic.dot, arithmetic.cosine, arithmetic.add, arithmetic.copy, np.dot, np.linalg.norm)
+# With the most arguments that each takes before `out`.
+_COMPUTING: dict[object, int] = {
+    **dict.fromkeys((len, abs, np.sum, np.mean, np.max, np.min, np.zeros_like, np.ones_like, np.copy), 1),
+    **dict.fromkeys((arithmetic.dot, arithmetic.cosine, np.dot, np.linalg.norm), 2),
+    **dict.fromkeys((np.where, np.clip), 3),
+}
+_WRITING = (arithmetic.add, arithmetic.copy)
 
 
 def can_borrow(function: FunctionType) -> bool:
@@ -42,19 +50,48 @@ def _counters(tree: ast.AST) -> set[str]:
     return {node.id for node in assigned} - {node.id for node in assigned - counting}
 
 
+def is_kept(name: str, tree: ast.AST, function: FunctionType) -> bool:
+    """Whether anything but a local variable itself may come to hold its array, or a view of that."""
+    counters = _counters(tree)
+    return any(
+        isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Load)
+        for parent in ast.walk(tree)
+        if not _consumes(parent, function, counters)
+        for node in ast.iter_child_nodes(parent)
+    )
+
+
+def called(node: ast.Call, function: FunctionType) -> object:
+    """What a call in `function` calls, or None if only running it would tell."""
+    first, *rest = ast.unparse(node.func).split(".")
+    codes = code_within(function.__code__)
+    if any(first in (*code.co_varnames, *code.co_cellvars, *code.co_freevars) for code in codes):
+        return None
+    found = function.__globals__.get(first, getattr(builtins, first, None))
+    for name in rest:
+        found = getattr(found, name, None)
+    return found
+
+
+def computes_only(node: ast.Call, function: FunctionType) -> bool:
+    """Whether a call neither changes its arguments, nor keeps or returns them."""
+    found = called(node, function)
+    if node.keywords or any(isinstance(each, ast.Starred) for each in node.args):
+        return False
+    if isinstance(found, np.ufunc):  # one more would be `out`
+        return len(node.args) == found.nin
+    return any(found is each and len(node.args) <= most for each, most in _COMPUTING.items())
+
+
 def _consumes(user: ast.AST, function: FunctionType, counters: set[str]) -> bool:
     """Whether an expression's value cannot share memory with the array that it is given."""
     match user:
+        case ast.Subscript(ctx=ast.Store()) | ast.Subscript(slice=ast.Constant(value=int())):
+            return True
         case ast.Subscript(slice=ast.Name(id=name)):
             return name in counters
-        case ast.Subscript(slice=ast.Constant(value=int())):
+        case ast.Attribute(attr="size" | "shape" | "copy" | "sum" | "mean" | "max" | "min"):
             return True
         case ast.Call():
-            first, *rest = ast.unparse(user.func).split(".")
-            called = function.__globals__.get(first)
-            for name in rest:
-                called = getattr(called, name, None)
-            # A ufunc returns its `out` argument.
-            pure_ufunc = isinstance(called, np.ufunc) and len(user.args) == called.nin
-            return pure_ufunc or any(called is each for each in _PURE)
+            return computes_only(user, function) or any(called(user, function) is each for each in _WRITING)
     return isinstance(user, ast.BinOp | ast.UnaryOp | ast.Compare | ast.AugAssign)

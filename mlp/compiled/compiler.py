@@ -42,7 +42,7 @@ _SCALARS: dict[str, tuple[Any, Any]] = {
 _STRUCTS: dict[str, tuple[Any, Any]] = {}
 
 
-class _Record(types.Record):  # type: ignore[misc]
+class Record(types.Record):  # type: ignore[misc]
     """A record that may hold pointers, which have no NumPy type."""
 
     @property
@@ -50,7 +50,7 @@ class _Record(types.Record):  # type: ignore[misc]
         return np.dtype((np.void, self.size))
 
 
-extending.register_model(_Record)(extending.models.RecordModel)
+extending.register_model(Record)(extending.models.RecordModel)
 
 
 class Struct(ctypes.Structure):
@@ -70,7 +70,7 @@ def struct(cls: type[S]) -> type[S]:
         (name, {"type": numba_type, "offset": getattr(cls, name).offset, "alignment": 8})
         for name, (_, numba_type) in fields.items()
     ]
-    cls.numba_type = _Record(members, ctypes.sizeof(cls), aligned=True)
+    cls.numba_type = Record(members, ctypes.sizeof(cls), aligned=True)
     _STRUCTS[cls.__name__] = (cls, cls.numba_type)
     return cls
 

@@ -1,5 +1,7 @@
 """Set a batch of runs up in memory, let rules train them, and read the results."""
 
+from __future__ import annotations
+
 import ctypes
 import math
 import random
@@ -8,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -30,6 +33,9 @@ from mlp.reach import code_within, reach
 from mlp.result import Race, Result
 from mlp.shape import Shape
 
+if TYPE_CHECKING:
+    from mlp.compiled.lane_rules import LaneRule
+
 Values = Sequence[Mapping[str, float]]  # each run's hyperparameters
 Indices = NDArray[np.int64]
 
@@ -45,7 +51,8 @@ class Task:
     levels: Sequence[float] = ()
     interrupt: Interrupt = field(default_factory=Interrupt)
     timed: bool = False  # a run that other programs held up is timed again, or else its waiting is left out
-    lanes: bool = False  # no run needs a time of its own, so in incremental mode they may share vectors
+    # If no run needs a time of its own: a rule's form in lanes for incremental mode, where it has one.
+    lanes: Callable[[type[Algorithm], Shape], LaneRule | None] | None = None
     trace_lines: int = 0
     # For `mlp.checking`: how many steps' weights to keep, and those to go on from instead.
     recorded_steps: int = 0
@@ -123,6 +130,10 @@ class Batch:
         """Train these runs in this order. `batch_size` is 0 in batch mode. What a rule raises goes to `faults`."""
         self._queue.clock_error = clock_error() if self.task.timed and rule.compiled else UNTIMED
         with one_blas_thread(), self.queued(which, batch_size, shuffle):
+            if lanes := self._lanes(rule, batch_size):
+                for position, raised in self.enter_lanes(lanes, which, values).items():
+                    self._add_fault(rule, which[position], values[position], *raised)
+                return None
             entry = compile_rule(rule) if rule.compiled else None
             if entry and entry not in _warm:  # so that no timed run pays for its first calls into BLAS
                 _warm.add(entry)
@@ -134,8 +145,10 @@ class Batch:
                     return
                 except Exception as error:
                     position, self._queue.attempts = self._queue.position, 0
-                    fault = self._in_python(rule, which[position], values[position]) if entry else None
-                    self.faults[int(which[position])] = explain(fault or error, rule.run.__code__.co_filename)
+                    self._add_fault(rule, which[position], values[position], error, self.state.iterations)
+
+    def _lanes(self, rule: type[Algorithm], batch_size: int) -> LaneRule | None:
+        return self.task.lanes(rule, self.task.network) if self.task.lanes and batch_size == 1 else None
 
     @contextmanager
     def queued(self, which: Indices, batch_size: int, shuffle: bool) -> Iterator[None]:
@@ -153,6 +166,10 @@ class Batch:
                 with suppress(Abandoned):
                     return entry(records, ctypes.addressof(self._queue), ctypes.addressof(self.state))
 
+    def enter_lanes(self, lanes: LaneRule, which: Indices, values: Values) -> dict[int, tuple[Exception, int]]:
+        """Train what is queued, in lanes."""
+        return lanes.train(self._queue, self.state, self.task.network, self.runs["seed"][which], values)
+
     def interpret(self, run: Callable[..., None], rule: type[Algorithm], values: Values) -> None:
         """Train what is queued, as plain Python."""
         while next_run(self._queue, self.state):
@@ -164,20 +181,22 @@ class Batch:
             loop.finish(self.state)
             self._names |= t.names
 
-    def _again(self, index: int, max_iterations: int) -> "Batch":
+    def _again(self, index: int, max_iterations: int) -> Batch:
         slot = self.runs[index]
         start = self._starts[slot["start"], None, : self.task.network.size]
         return Batch(self.task, start, [0], slot["seed"], min(max_iterations, slot["max_iterations"]))
 
-    def _in_python(self, rule: type[Algorithm], index: int, values: Mapping[str, float]) -> Exception | None:
-        """Compiled code keeps no traceback. The same run in Python finds the line."""
-        again = self._again(index, self.state.iterations + 1)
-        try:
-            with again.queued(np.arange(1), self.state.batch_size, bool(self.state.shuffle)):
-                again.interpret(rule.run, rule, [values])
-        except Exception as error:
-            return error
-        return None
+    def _add_fault(
+        self, rule: type[Algorithm], index: int, values: Mapping[str, float], error: Exception, iteration: int
+    ) -> None:
+        if rule.compiled:  # compiled code keeps no traceback. The same run in Python finds the line
+            again = self._again(index, iteration + 1)
+            try:
+                with again.queued(np.arange(1), self.state.batch_size, bool(self.state.shuffle)):
+                    again.interpret(rule.run, rule, [values])
+            except Exception as traced:
+                error = traced
+        self.faults[int(index)] = explain(error, rule.run.__code__.co_filename)
 
     def finish(self) -> None:
         """Put NaN where the loop has left nothing, or a stop metric that is undefined."""

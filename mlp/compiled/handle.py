@@ -60,10 +60,15 @@ class Abandoned(Exception):
 
 
 @inline
+def most_idle_calls(run: Run) -> int:
+    return 10_000 + 10 * (run.net.size + run.training.count)
+
+
+@inline
 def _count_idle(run: Run) -> None:
     """A search for a lower error never ends once there is none, and `while True` never hears that the run is over."""
     run.idle += 1
-    if run.idle > 10_000 + 10 * (run.net.size + run.training.count):
+    if run.idle > most_idle_calls(run):
         loop.finish(run)
         raise Abandoned
 
@@ -197,7 +202,7 @@ def owning(run_address: int) -> Any:
     return t
 
 
-def _define(kind: Any, name: str, body: Callable[..., Any], as_property: bool = False) -> None:
+def define(kind: Any, name: str, body: Callable[..., Any], as_property: bool = False) -> None:
     overload = extending.overload_attribute if as_property else extending.overload_method
     overload(kind, name, jit_options=INLINE, strict=False)(always(body))
 
@@ -220,19 +225,19 @@ def _note(t: Any, name: Any, value: Any) -> Any:
 
 
 for _kind in (Owning, Borrowing):
-    _define(_kind, "state", lambda t: run_at(t.run_address, 0), as_property=True)
+    define(_kind, "state", lambda t: run_at(t.run_address, 0), as_property=True)
     for _name in ("error", "rows", "outputs"):
-        _define(_kind, _name, vars(Handle)[_name].fget, as_property=True)
+        define(_kind, _name, vars(Handle)[_name].fget, as_property=True)
     for _name in ("error_at", "gradient_at", "jacobian_at"):
-        _define(_kind, _name, vars(Handle)[_name])
+        define(_kind, _name, vars(Handle)[_name])
     extending.overload_method(_kind, "note", prefer_literal=True, jit_options=INLINE)(_note)
 
-_define(Owning, "next", Handle.next)
-_define(Owning, "hand_over", Handle.hand_over)
-_define(Borrowing, "next", _next_borrowed)
-_define(Borrowing, "hand_over", lambda t: None)
-_define(Borrowing, "weights", lambda t: view(t.weights_start, t.vector_size), as_property=True)
-_define(Borrowing, "gradient", lambda t: view(t.gradient_start, t.vector_size), as_property=True)
+define(Owning, "next", Handle.next)
+define(Owning, "hand_over", Handle.hand_over)
+define(Borrowing, "next", _next_borrowed)
+define(Borrowing, "hand_over", lambda t: None)
+define(Borrowing, "weights", lambda t: view(t.weights_start, t.vector_size), as_property=True)
+define(Borrowing, "gradient", lambda t: view(t.gradient_start, t.vector_size), as_property=True)
 
 
 # `t.weights += step` changes the array in place, and then assigns it back.

@@ -75,7 +75,7 @@ def _is_out_of_the_race(run: Run) -> bool:
 
 
 @inline
-def _shuffle(run: Run) -> None:
+def shuffle_rows(run: Run) -> None:
     """Fisher and Yates's shuffle, on the SplitMix64 generator."""
     state, order = np.uint64(run.random), run.order
     for i in range(run.training.count - 1, 0, -1):
@@ -142,7 +142,7 @@ def _has_diverged(run: Run) -> bool:
 
 
 @shared
-def _between_iterations(run: Run) -> None:
+def between_iterations(run: Run) -> None:
     """Measure all rows at the current weights, record that, and either end the run or ready the next iteration."""
     rows, size, batch = run.training.count, run.net.size, run.batch_size == 0
     run.iterations += 1
@@ -175,7 +175,7 @@ def _between_iterations(run: Run) -> None:
         run.step.error = run.whole.error
         run.evaluated_rows += 0 if known else rows
     elif run.shuffle:
-        _shuffle(run)
+        shuffle_rows(run)
 
 
 @shared
@@ -197,7 +197,7 @@ def finish(run: Run) -> None:
 
 
 @shared
-def _record(run: Run) -> None:
+def record(run: Run) -> None:
     start = run.recorded * run.net.size
     for i in range(run.net.size):
         run.recording[start + i] = run.weights[i]
@@ -214,12 +214,12 @@ def advance(run: Run) -> int:
     if run.status == RUNNING and run.interrupt[0] != 0:
         run.status = INTERRUPTED
     if run.status == RUNNING and run.recorded_steps:
-        _record(run)
+        record(run)
     if run.status != RUNNING:
         return 0
     start, run.idle = run.start + run.count, 0
     if start == run.training.count:
-        _between_iterations(run)
+        between_iterations(run)
         if run.status != RUNNING:
             return 0
         start = 0

@@ -124,11 +124,16 @@ def _is_worth_timing_again(queue: Queue, run: Run) -> bool:
 
 
 @inline
-def _leave_out_waiting(run: Run) -> None:
-    share = run.cpu_seconds / run.wall_seconds
-    run.wall_seconds = run.cpu_seconds
+def set_seconds(run: Run, seconds: float) -> None:
+    """Correct a run's time, and in proportion the times at which it crossed the levels."""
     for level in range(run.crossed):
-        run.crossings[3 * level + 2] *= share
+        run.crossings[3 * level + 2] *= seconds / run.wall_seconds
+    run.wall_seconds = seconds
+
+
+@inline
+def is_over(queue: Queue, run: Run) -> bool:
+    return bool(queue.position == queue.count or run.interrupt[0] != 0 or nanoseconds(WALL_CLOCK) > queue.deadline)
 
 
 @shared
@@ -144,10 +149,10 @@ def next_run(queue: Queue, run: Run) -> int:
                 queue.attempts, run.validation.count = queue.attempts + 1, 0
                 load_run(queue, run, index)
                 return 1
-            _leave_out_waiting(run)
+            set_seconds(run, run.cpu_seconds)
         store_run(queue, run, index)
     queue.position, queue.attempts, run.validation.count = queue.position + 1, 0, queue.validation_rows
-    if queue.position == queue.count or run.interrupt[0] != 0 or nanoseconds(WALL_CLOCK) > queue.deadline:
+    if is_over(queue, run):
         return 0
     queue.attempts = 1
     load_run(queue, run, int(queue.order[queue.position]))

@@ -4,8 +4,9 @@ import ast
 import threading
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import cache
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, cast
 
 import numba
@@ -16,7 +17,7 @@ from numba.core.errors import NumbaWarning
 import mlp.compiled.arithmetic
 import mlp.compiled.list_pop  # noqa: F401 - both register with Numba
 from mlp.algorithm import Algorithm
-from mlp.compiled import generators, handle
+from mlp.compiled import fusing, generators, handle
 from mlp.compiled.advice import refusal
 from mlp.compiled.borrowing import can_borrow
 from mlp.compiled.compiler import INLINE, OPTIONS, cached
@@ -63,45 +64,55 @@ def _record_type(rule: type[Algorithm]) -> tuple[dict[str, float], np.dtype[Any]
 
 
 _entries: dict[str, Entry] = {}
-_compiling = threading.Lock()
+compiling = threading.Lock()
 
 
 def compile_rule(rule: type[Algorithm]) -> Entry:
     key = fingerprint(rule)
-    with _compiling:
+    with compiling:
         if key not in _entries:
-            entry = _entry_of(rule, lambda _: [])
-            with cached(entry, key) as usable:
-                _entries[key] = _compile(rule, entry, usable)
+            try:
+                _entries[key] = _compile(rule, rule_names(rule, lambda _: [], handle), key)
+            except RuleError:  # as it was written it may compile yet, or else be refused in its own terms
+                _entries[key] = _compile(rule, rule_names(rule, lambda _: [], handle, fuse=False), key)
         return _entries[key]
 
 
 def compile_uncached(rule: type[Algorithm], transformers: Transformers, **names: object) -> Entry:
     """With its source changed first, to code that may read the `names`."""
-    return _compile(rule, _entry_of(rule, transformers, **names), cache=False)
+    return _compile(rule, rule_names(rule, transformers, handle, fuse=False, **names), None)
 
 
-def _entry_of(rule: type[Algorithm], transformers: Transformers, **names: object) -> FunctionType:
+def _compile(rule: type[Algorithm], names: dict[str, Any], key: str | None) -> Entry:
+    entry, records = FunctionType(_entry.__code__, globals() | names), numba.typeof(as_records(rule, [{}]))
+    with cached(entry, key) if key else nullcontext(False) as usable:
+        return compile_entry(rule, entry, usable, records, types.int64, types.int64)
+
+
+def rule_names(
+    rule: type[Algorithm], transformers: Transformers, handles: ModuleType, *, fuse: bool = True, **names: object
+) -> dict[str, Any]:
+    """What an entry calls `_rule` and `_handle`."""
+
     def code(function: FunctionType) -> CodeType:
-        return rewritten(function.__code__, [FloatPowers(), *transformers(function)])
+        last = [fusing.Fusing(function)] if fuse else []
+        return rewritten(function.__code__, [FloatPowers(), *transformers(function), *last])
 
     # Copies, since Numba would remember an original with the values that it read the first time.
-    reached = reach(rule)
-    copies = copied(reached, code, lambda each: tuple(each) if isinstance(each, list) else each, _power_=power, **names)
+    reached, names = reach(rule), {"_power_": power, **fusing.NAMES, **names}
+    copies = copied(reached, code, lambda each: tuple(each) if isinstance(each, list) else each, **names)
     for each in copies:
         # Without bounds checks a slip in an index would be a wrong result instead of an error.
         extending.register_jitable(boundscheck=True, **INLINE)(each)
-    own = {"_rule": copies[0], "_handle": handle.borrowing if all(map(can_borrow, reached)) else handle.owning}
-    return FunctionType(_entry.__code__, globals() | own)
+    return {"_rule": copies[0], "_handle": handles.borrowing if all(map(can_borrow, reached)) else handles.owning}
 
 
-def _compile(rule: type[Algorithm], entry: FunctionType, cache: bool) -> Entry:
+def compile_entry(rule: type[Algorithm], entry: FunctionType, cache: bool, *arguments: Any) -> Callable[..., None]:
     dispatcher = numba.njit(nogil=True, cache=cache, **OPTIONS)(entry)
     try:
         with warnings.catch_warnings(action="ignore", category=NumbaWarning):
-            records = numba.typeof(as_records(rule, [{}]))
-            found: Entry = dispatcher.compile(types.void(records, types.int64, types.int64))
-    except OSError:
+            found: Callable[..., None] = dispatcher.compile(types.void(*arguments))
+    except (OSError, MemoryError):
         raise
     except Exception as error:  # Numba refuses code with exceptions of many kinds
         raise RuleError(refusal(error, rule.__name__, list(reach(rule)))) from error

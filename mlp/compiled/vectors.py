@@ -20,7 +20,7 @@ TALL = 4
 Tile = Any
 
 _DOUBLE, _INT, _INDEX = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
-_VECTOR, _INTS = ir.VectorType(_DOUBLE, LANES), ir.VectorType(_INT, LANES)
+VECTOR, _INTS = ir.VectorType(_DOUBLE, LANES), ir.VectorType(_INT, LANES)
 
 
 class TileType(types.Type):  # type: ignore[misc]
@@ -33,14 +33,14 @@ class TileType(types.Type):  # type: ignore[misc]
 @extending.register_model(TileType)
 class _TileModel(extending.models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, tile: TileType) -> None:
-        super().__init__(manager, tile, ir.ArrayType(_VECTOR, len(tile.cells)))
+        super().__init__(manager, tile, ir.ArrayType(VECTOR, len(tile.cells)))
 
 
 def _shuffle(builder: Any, a: Any, b: Any, picks: Any) -> Any:
     return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INDEX, len(picks)), list(picks)))
 
 
-def _splat(builder: Any, number: Any) -> Any:
+def splat(builder: Any, number: Any) -> Any:
     one = builder.insert_element(ir.Constant(ir.VectorType(number.type, LANES), None), number, _INDEX(0))
     return _shuffle(builder, one, one, [0] * LANES)
 
@@ -53,7 +53,7 @@ def _elementwise(operands: Any, emit: Callable[..., Any]) -> Any:
         columns = [
             cgutils.unpack_tuple(builder, value)
             if isinstance(kind, TileType)
-            else [_splat(builder, context.cast(builder, value, kind, types.float64))] * len(tile.cells)
+            else [splat(builder, context.cast(builder, value, kind, types.float64))] * len(tile.cells)
             for kind, value in zip(signature.args, values, strict=True)
         ]
         return cgutils.pack_array(builder, [emit(builder, *cell) for cell in zip(*columns, strict=True)])
@@ -120,19 +120,19 @@ def _strided(tile: TileType, result: Any, emit: Callable[..., Any]) -> Any:
 @intrinsic
 def load(_: Any, like: Any, start: Any, down: Any, across: Any) -> Any:
     """The tile whose vector (i, j) holds the LANES numbers from start[i·down + j·across] on."""
-    return _strided(like, like, lambda b, _, place: b.load(b.bitcast(place, _VECTOR.as_pointer()), align=8))
+    return _strided(like, like, lambda b, _, place: b.load(b.bitcast(place, VECTOR.as_pointer()), align=8))
 
 
 @intrinsic
 def spread(_: Any, like: Any, start: Any, down: Any, across: Any) -> Any:
     """The tile whose vector (i, j) holds start[i·down + j·across] in every lane."""
-    return _strided(like, like, lambda b, _, place: _splat(b, b.load(place)))
+    return _strided(like, like, lambda b, _, place: splat(b, b.load(place)))
 
 
 @intrinsic
 def store(_: Any, tile: Any, start: Any, down: Any, across: Any) -> Any:
     """The reverse of `load`."""
-    return _strided(tile, types.void, lambda b, v, place: b.store(v, b.bitcast(place, _VECTOR.as_pointer()), align=8))
+    return _strided(tile, types.void, lambda b, v, place: b.store(v, b.bitcast(place, VECTOR.as_pointer()), align=8))
 
 
 def _fold(builder: Any, vectors: list[Any]) -> Any:
@@ -187,8 +187,8 @@ def add_sums(_: Any, tile: Any, start: Any, down: Any) -> Any:
     return types.void(tile, type_of_pointer, types.int64), code
 
 
-def _mask(builder: Any, count: Any) -> Any:
-    return builder.icmp_signed("<", ir.Constant(_INTS, list(range(LANES))), _splat(builder, count))
+def first_lanes(builder: Any, count: Any) -> Any:
+    return builder.icmp_signed("<", ir.Constant(_INTS, list(range(LANES))), splat(builder, count))
 
 
 @intrinsic
@@ -196,8 +196,8 @@ def first(_: Any, tile: Any, count: Any) -> Any:
     """A tile with all but the first `count` lanes of each vector set to zero."""
 
     def code(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        mask, vectors = _mask(builder, values[1]), cgutils.unpack_tuple(builder, values[0])
-        return cgutils.pack_array(builder, [builder.select(mask, vector, _VECTOR(None)) for vector in vectors])
+        mask, vectors = first_lanes(builder, values[1]), cgutils.unpack_tuple(builder, values[0])
+        return cgutils.pack_array(builder, [builder.select(mask, vector, VECTOR(None)) for vector in vectors])
 
     return tile(tile, types.int64), code
 
@@ -216,4 +216,4 @@ ROUNDER = 1.5 * 2**52 + 1023
 def power_of_two(_: Any, rounded: Any) -> Any:
     """2^k, from k + ROUNDER."""
     shift = ir.Constant(_INTS, [52] * LANES)
-    return _elementwise((rounded,), lambda b, x: b.bitcast(b.shl(b.bitcast(x, _INTS), shift), _VECTOR))
+    return _elementwise((rounded,), lambda b, x: b.bitcast(b.shl(b.bitcast(x, _INTS), shift), VECTOR))

@@ -88,6 +88,21 @@ def ours(case, algorithm=None, shuffle=False):
     return train
 
 
+def our_heat(case, algorithm=None, shuffle=False, runs=16):
+    """A tuning's trials on one start, which need no time of their own."""
+    trainer, algorithm = mlp.Trainer(case.net, *case.data), algorithm or mlp.Momentum(RATE, MOMENTUM)
+    values, rows = [algorithm.hyperparameter_values()] * runs, mlp.rows_per_step(case.mode, 32)
+
+    def train(iterations):
+        batch = trainer.batch(case.start[None], [0] * runs, 0, iterations, 0, (), mlp.Interrupt(), lanes=True)
+        batch.train(type(algorithm), np.arange(runs), values, rows, shuffle)
+        assert (batch.runs["iterations"] == iterations).all(), f"{algorithm} ended early"
+        return batch.weights[-1]
+
+    train.runs = runs
+    return train
+
+
 def numpy_loop(case):
     x, y = case.data
 
