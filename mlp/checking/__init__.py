@@ -1,5 +1,5 @@
 """Whether a user's rule, compiled, does what its Python does.
 
 Numba departs from Python in too many ways to list, so the rule is simply run both ways. `recording` runs it,
-`comparison` decides, and `locating` finds the line to blame.
+`comparison` decides, and `locating` finds the line to blame. `lanes` holds a rule in lanes to the same rule alone.
 """

@@ -17,8 +17,8 @@ from mlp.hashing import digest
 from mlp.identity import fingerprint
 from mlp.shape import Shape
 
-# Beyond this, a vector of weights with its gradient and state is too far from the processor to gain anything.
-MOST_WEIGHTS = 2000
+# Beyond this the lanes' weights, gradient and state outgrow the first-level cache, and gain less than idle lanes cost.
+MOST_WEIGHTS = 500
 _ROWS, _STEPS = 20, 1000
 
 _compiled: dict[str, LaneRule] = {}

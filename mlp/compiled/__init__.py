@@ -6,5 +6,8 @@
 - A run: `state` and `loop`, which owns stopping, timing and counting.
 - A rule: `handle` is its `t`, `arithmetic` its vector steps, and `rules` compiles it, with the help of `borrowing`,
   `rewriting`, `list_pop`, `generators` and `advice`.
-- The ways in from Python: `driver` and `calls`.
+- Array expressions: `fusing` rewrites them into `fused` loops of `elementwise` arithmetic.
+- Several runs at once: `lane_rules` compiles a rule over `lane_arrays` and `lane_handle`,
+  on `lane_loop` and `lane_pass`.
+- The ways in from Python: `driver`, with its `queue` and `race`, and `calls`.
 """

@@ -76,7 +76,7 @@ def called(node: ast.Call, function: FunctionType) -> object:
 def computes_only(node: ast.Call, function: FunctionType) -> bool:
     """Whether a call neither changes its arguments, nor keeps or returns them."""
     found = called(node, function)
-    if node.keywords or any(isinstance(each, ast.Starred) for each in node.args):
+    if any(each.arg in ("out", None) for each in node.keywords) or ast.Starred in map(type, node.args):
         return False
     if isinstance(found, np.ufunc):  # one more would be `out`
         return len(node.args) == found.nin

@@ -26,6 +26,7 @@ from mlp.compiled.race import race
 from mlp.compiled.row import overrun
 from mlp.compiled.rules import Entry, as_records, compile_rule
 from mlp.compiled.state import CURVE_POINTS, MOST_NOTES, TRACE_COLUMNS, TRACED, UNTRAINED, Run
+from mlp.compiled.vectors import LANES
 from mlp.errors import RuleError, explain
 from mlp.interrupt import Interrupt, Interrupted
 from mlp.names import SPENDING, STATUSES, Array
@@ -124,7 +125,9 @@ class Batch:
             return not self.task.interrupt.is_set()
 
         self.state.raced_on, self._queue.keep, self._queue.slack = SPENDING.index(terms.cost), terms.keep, terms.slack
-        race(self.runs.reshape(len(guess), -1), train, terms.keep, terms.slack, guess)
+        if self.task.lanes and terms.cost == "wall_seconds":
+            raise ValueError("runs in lanes have no time of their own, so they cannot race on it")
+        race(self.runs.reshape(len(guess), -1), train, terms, guess, LANES if self._lanes(rule, batch_size) else 1)
 
     def train(self, rule: type[Algorithm], which: Indices, values: Values, batch_size: int, shuffle: bool) -> None:
         """Train these runs in this order. `batch_size` is 0 in batch mode. What a rule raises goes to `faults`."""

@@ -1,7 +1,7 @@
 """A whole array expression as one loop that allocates nothing. `fusing` puts the calls into a rule."""
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -10,13 +10,13 @@ from numba.core import cgutils
 from numba.core.typing import templates
 
 from mlp.compiled.compiler import intrinsic
-from mlp.compiled.elementwise import FLOATS, FUNCTIONS, LaneArray, apply, constant, in_every_lane, result_type
-from mlp.compiled.vectors import LANES, VECTOR, first_lanes
+from mlp.compiled.elementwise import FLOATS, FUNCTIONS, LaneArray, apply, in_every_lane, result_type
+from mlp.compiled.vectors import LANES, VECTOR, splat
 
 # An operand's place, or a function's place in FUNCTIONS followed by the formulas of its arguments.
 Formula = int | tuple[Any, ...]
 
-_INT, _ALIGNMENT = ir.IntType(64), ir.IntType(32)(8)
+_INT = ir.IntType(64)
 SIZES_DIFFER = "operands could not be broadcast together"
 
 
@@ -43,76 +43,67 @@ def item_type(typing: Any, formula: Formula, kinds: Sequence[Any]) -> Any:
     return result_type(typing, FUNCTIONS[formula[0]], [item_type(typing, each, kinds) for each in formula[1:]])
 
 
-def _masked(builder: Any, name: str, result: Any, *values: Any) -> Any:
-    kind = ir.FunctionType(result, [each.type for each in values])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.masked.{name}.v{LANES}f64.p0")
-    return builder.call(function, values)
-
-
 def fill(context: Any, builder: Any, formula: Formula, kinds: Sequence[Any], values: Sequence[Any]) -> None:
     """Write a formula's value into operand 0, which all arrays among the operands match in length."""
     arrays = {at: parts(context, builder, kind, values[at]) for at, kind in enumerate(kinds) if is_array(kind)}
     starts, length = {at: each.data for at, each in arrays.items()}, arrays[0].nitems
+    known: dict[Formula, Any] = {at: value for at, value in enumerate(values) if at not in arrays}
 
-    def found(read: Callable[[int], Any]) -> Any:
-        def value(part: Formula) -> Any:
-            if isinstance(part, int):
-                return read(part) if part in arrays else values[part]
-            if part in settled:
-                return settled[part]
-            inner = [item_type(context.typing_context, each, kinds) for each in part[1:]]
-            return apply(context, builder, FUNCTIONS[part[0]], inner, [value(each) for each in part[1:]])
+    def kind_of(part: Formula) -> Any:
+        return item_type(context.typing_context, part, kinds)
 
-        return value
+    def value(part: Any, items: dict[Formula, Any]) -> Any:
+        if part in items:
+            return items[part]
+        function, *inner = part
+        return apply(context, builder, FUNCTIONS[function], [*map(kind_of, inner)], [value(x, items) for x in inner])
 
-    def settle(part: Formula) -> bool:
+    def settle(part: Formula) -> None:
         """Work out before the loop what is the same at every place."""
-        if isinstance(part, int):
-            return part not in arrays
-        if sum(map(settle, part[1:])) == len(part) - 1:
-            settled[part] = found(int)(part)
-        return part in settled
+        if isinstance(part, tuple):
+            for each in part[1:]:
+                settle(each)
+            if all(each in known for each in part[1:]):
+                known[part] = value(part, known)
 
-    def vector(read: Callable[[int], Any]) -> Any:
-        return in_every_lane(context, builder, item_type(context.typing_context, formula, kinds), found(read)(formula))
+    def result(index: Any, vectors: Collection[int]) -> Any:
+        """From the vectors at `index` of some arrays, and the single numbers there of the others."""
+        items = dict(known)
+        for at, start in starts.items():
+            if at in vectors:
+                items[at] = builder.load(vector_at(builder, start, index), align=8)
+            else:
+                items[at] = splat(builder, builder.load(builder.gep(start, [index])))
+        return in_every_lane(context, builder, kind_of(formula), value(formula, items))
 
-    settled: dict[Formula, Any] = {}
     settle(formula)
-    in_lanes = isinstance(kinds[0], LaneArray)
+    in_lanes = [at for at in arrays if isinstance(kinds[at], LaneArray)]
     whole = length if in_lanes else builder.udiv(length, _INT(LANES))
     with cgutils.for_range(builder, whole) as loop:
-
-        def read_whole(at: int) -> Any:
-            if in_lanes and not isinstance(kinds[at], LaneArray):
-                number = builder.load(builder.gep(starts[at], [loop.index]))
-                return in_every_lane(context, builder, types.float64, number)
-            return builder.load(vector_at(builder, starts[at], loop.index), align=8)
-
-        builder.store(vector(read_whole), vector_at(builder, starts[0], loop.index), align=8)
+        builder.store(result(loop.index, in_lanes or arrays), vector_at(builder, starts[0], loop.index), align=8)
     if not in_lanes:
-        mask = first_lanes(builder, builder.urem(length, _INT(LANES)))
-        ends = {at: vector_at(builder, start, whole) for at, start in starts.items()}
-        rest = vector(lambda at: _masked(builder, "load", VECTOR, ends[at], _ALIGNMENT, mask, constant(1)))
-        _masked(builder, "store", ir.VoidType(), rest, ends[0], _ALIGNMENT, mask)
+        with cgutils.for_range(builder, length, start=builder.mul(whole, _INT(LANES))) as loop:
+            number = builder.extract_element(result(loop.index, ()), _INT(0))
+            builder.store(number, builder.gep(starts[0], [loop.index]))
 
 
 def _can_fill(typing: Any, formula: Formula, kinds: Sequence[Any], is_new: bool) -> bool:
     target, *operands = kinds
     if not is_array(target) or item_type(typing, formula, kinds) != getattr(target, "item", FLOATS):
         return False
-    if isinstance(target, types.Array) and not (target.mutable and all(map(_is_one_runs, operands))):
+    if isinstance(target, types.Array) and not (target.mutable and all(map(_is_not_in_lanes, operands))):
         return False
     return any(map(is_array, operands)) or not is_new
 
 
-def _is_one_runs(kind: Any) -> bool:
+def _is_not_in_lanes(kind: Any) -> bool:
     return isinstance(kind, types.Array | types.Number | types.Boolean)
 
 
 def fused(formula: str, target: Any, *operands: Any) -> bool:
     """Write the formula's value into `target` and return True, or do nothing and return False.
 
-    It does nothing unless the arrays are of floats, equally long, and either apart from the target or the same as it.
+    It does nothing unless the arrays are of floats, equally long, and none starts a little before the target.
     The formula is the `repr` of a pair: whether the target stands for a new array, and a `Formula`.
     """
     raise NotImplementedError
@@ -128,11 +119,8 @@ class _Typing(templates.AbstractTemplate):  # type: ignore[misc]
 
 @extending.lower_builtin(fused, types.StringLiteral, types.VarArg(types.Any))  # type: ignore[untyped-decorator]
 def _lowering(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    (is_new, formula), kinds, values = (
-        ast.literal_eval(signature.args[0].literal_value),
-        signature.args[1:],
-        arguments[1:],
-    )
+    is_new, formula = ast.literal_eval(signature.args[0].literal_value)
+    kinds, values = signature.args[1:], arguments[1:]
     if not _can_fill(context.typing_context, formula, kinds, is_new):
         return cgutils.false_bit
     target = parts(context, builder, kinds[0], values[0])
@@ -152,6 +140,18 @@ def _lowering(context: Any, builder: Any, signature: Any, arguments: Any) -> Any
     with cgutils.if_likely(builder, fits):
         fill(context, builder, formula, kinds, values)
     return fits
+
+
+@intrinsic
+def is_same_array(_: Any, a: Any, b: Any) -> Any:
+    def code(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        if a != b or not is_array(a):
+            return cgutils.false_bit
+        first, second = (parts(context, builder, a, each) for each in values)
+        same_start = builder.icmp_unsigned("==", first.data, second.data)
+        return builder.and_(same_start, builder.icmp_signed("==", first.nitems, second.nitems))
+
+    return types.boolean(a, b), code
 
 
 class _Unset(types.Opaque):  # type: ignore[misc]

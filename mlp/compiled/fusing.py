@@ -12,6 +12,7 @@ The second form writes over the array that the statement made last time, so noth
 
 import ast
 import operator
+from collections import Counter
 from types import FunctionType
 from typing import Any
 
@@ -20,7 +21,7 @@ from mlp.compiled.borrowing import called, is_kept
 from mlp.compiled.elementwise import FUNCTIONS, operand_count
 from mlp.compiled.rewriting import call
 
-NAMES = {"_fused_": fused.fused, "_unset_": fused.unset}
+NAMES = {"_fused_": fused.fused, "_unset_": fused.unset, "_is_same_array_": fused.is_same_array}
 
 _OPERATORS: dict[type[ast.AST], Any] = {
     ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv,
@@ -49,15 +50,21 @@ class Fusing(ast.NodeTransformer):
     def __init__(self, function: FunctionType) -> None:
         self._function, self._names, self._loops = function, 0, 0
         self._kept: list[str] = []
+        self._assignments = Counter[str]()
         self._reusable: set[str] | None = None  # None outside the function
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         code = self._function.__code__
         if self._reusable is not None:
             return node
-        if min(each.lineno for each in (node, *node.decorator_list)) != code.co_firstlineno:
+        if min([node.lineno, *(each.lineno for each in node.decorator_list)]) != code.co_firstlineno:
             return self.generic_visit(node)
         self._reusable = {name for name in code.co_varnames if not is_kept(name, node, self._function)}
+        self._assignments = Counter(
+            each.arg if isinstance(each, ast.arg) else each.id
+            for each in ast.walk(node)
+            if isinstance(each, ast.arg) or (isinstance(each, ast.Name) and not isinstance(each.ctx, ast.Load))
+        )
         self.generic_visit(node)
         node.body[:0] = (_assign(name, call("_unset_", at=node)) for name in self._kept)
         self._reusable = None
@@ -89,12 +96,24 @@ class Fusing(ast.NodeTransformer):
                 formula, node.value = self._split(node.value, operands, before)
                 return [*before, _unless_fused(node, False, formula, operands)]
             case [ast.Name(name)] if self._loops and name in self._reusable:
-                self._kept.append(kept := self._new_name())
-                operands = [ast.Name(kept, ast.Load())]
-                formula, value = self._split(node.value, operands, before)
-                node.value = ast.copy_location(ast.Name(kept, ast.Load()), node)
-                return [*before, _unless_fused(_assign(kept, value), True, formula, operands), node]
+                return self._reusing(name, node.value)
         return node
+
+    def _reusing(self, name: str, value: ast.expr) -> list[ast.stmt]:
+        """Assigning an array counts references, which takes a tenth of a small step, so it is seldom done."""
+        kept = name if self._assignments[name] == 1 else self._new_name()
+        self._kept.append(kept)
+        statements, operands = list[ast.stmt](), list[ast.expr]([ast.Name(kept, ast.Load())])
+        formula, value = self._split(value, operands, statements)
+        statements.append(_unless_fused(_assign(kept, value), True, formula, operands))
+        if kept == name:
+            return statements
+        handing_over = _assign(name, ast.copy_location(operands[0], value))
+        if isinstance(value, ast.BinOp) and name in map(ast.unparse, operands):
+            handing_over = _unless(
+                call("_is_same_array_", ast.Name(name, ast.Load()), operands[0], at=value), handing_over
+            )
+        return [*statements, handing_over]
 
     def _new_name(self) -> str:
         self._names += 1
@@ -138,5 +157,10 @@ def _assign(name: str, value: ast.expr) -> ast.stmt:
 
 
 def _unless_fused(statement: ast.stmt, is_new: bool, formula: fused.Formula, operands: list[ast.expr]) -> ast.stmt:
-    attempt = call("_fused_", ast.Constant(repr((is_new, formula))), *operands, at=statement)
-    return ast.copy_location(ast.If(ast.UnaryOp(ast.Not(), attempt), [statement], []), statement)
+    return _unless(call("_fused_", ast.Constant(repr((is_new, formula))), *operands, at=statement), statement)
+
+
+def _unless(condition: ast.expr, statement: ast.stmt) -> ast.stmt:
+    # Numba cancels an array's counting of references only within one block, so the short way needs a block too.
+    nothing = _assign("_fused_done_", ast.copy_location(ast.Constant(True), statement))
+    return ast.copy_location(ast.If(condition, [nothing], [statement]), statement)

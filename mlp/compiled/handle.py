@@ -150,41 +150,41 @@ class Owning(types.StructRef):  # type: ignore[misc]
     pass
 
 
-OWNING = Owning([("run_address", types.int64), ("weights", VECTOR), ("gradient", VECTOR)])
+OWNING = Owning([("address", types.int64), ("weights", VECTOR), ("gradient", VECTOR)])
 
 
 class Borrowing(types.Type):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__("Training")
+    pass
 
-
-BORROWING = Borrowing()
 
 # Held by value, so that LLVM sees that all vectors over the weights have one length, and drops their bounds checks.
 _BORROWED = {
-    "run_address": types.int64,
+    "address": types.int64,
     "weights_start": type_of_pointer,
     "gradient_start": type_of_pointer,
     "vector_size": types.int64,
 }
 
 
-@extending.register_model(Borrowing)
-class _BorrowingModel(extending.models.StructModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: Borrowing) -> None:
-        super().__init__(manager, kind, list(_BORROWED.items()))
+def lender(kind: Any) -> Callable[..., Any]:
+    """Give a type the members of a borrowing handle, and return the function that makes one from them."""
+    model = extending.models.StructModel
+    extending.register_model(type(kind))(lambda manager, _: model(manager, kind, list(_BORROWED.items())))
+    for member in _BORROWED:
+        extending.make_attribute_wrapper(type(kind), member, member)
+    # `t.weights += step` changes the array in place, and then assigns it back.
+    extending.lower_setattr(type(kind), "weights")(lambda *_: None)
+
+    def lend(_: Any, address: Any, weights: Any, gradient: Any, size: Any) -> Any:
+        def code(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            return cgutils.make_anonymous_struct(builder, values)
+
+        return kind(*_BORROWED.values()), code
+
+    return intrinsic(lend)
 
 
-for _member in _BORROWED:
-    extending.make_attribute_wrapper(Borrowing, _member, _member)
-
-
-@intrinsic
-def _borrow(_: Any, run: Any, weights: Any, gradient: Any, size: Any) -> Any:
-    def code(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return cgutils.make_anonymous_struct(builder, values)
-
-    return BORROWING(*_BORROWED.values()), code
+_borrow = lender(Borrowing("Training"))
 
 
 @inline
@@ -196,7 +196,7 @@ def borrowing(run_address: int) -> Any:
 @inline
 def owning(run_address: int) -> Any:
     run, t = run_at(run_address, 0), structref.new(OWNING)
-    t.run_address = run_address
+    t.address = run_address
     t.weights = view(run.weights, run.net.size).copy()
     t.gradient = np.zeros(run.net.size)
     return t
@@ -225,7 +225,7 @@ def _note(t: Any, name: Any, value: Any) -> Any:
 
 
 for _kind in (Owning, Borrowing):
-    define(_kind, "state", lambda t: run_at(t.run_address, 0), as_property=True)
+    define(_kind, "state", lambda t: run_at(t.address, 0), as_property=True)
     for _name in ("error", "rows", "outputs"):
         define(_kind, _name, vars(Handle)[_name].fget, as_property=True)
     for _name in ("error_at", "gradient_at", "jacobian_at"):
@@ -238,9 +238,3 @@ define(Borrowing, "next", _next_borrowed)
 define(Borrowing, "hand_over", lambda t: None)
 define(Borrowing, "weights", lambda t: view(t.weights_start, t.vector_size), as_property=True)
 define(Borrowing, "gradient", lambda t: view(t.gradient_start, t.vector_size), as_property=True)
-
-
-# `t.weights += step` changes the array in place, and then assigns it back.
-@extending.lower_setattr(Borrowing, "weights")  # type: ignore[untyped-decorator]
-def _assign_back(*_: Any) -> None:
-    pass

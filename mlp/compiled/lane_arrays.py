@@ -161,18 +161,31 @@ _register(operator.getitem, 2, _item, lambda c, b, call, values: b.load(_place(c
 _register(operator.setitem, 3, _settable, _set_item)
 
 
+def choose(condition: Any, then: Any, otherwise: Any) -> Any:
+    """`then if condition else otherwise`, in each lane."""
+
+
+@extending.overload(choose, jit_options=INLINE, strict=False)  # type: ignore[untyped-decorator]
+def _choice(condition: Any, then: Any, otherwise: Any) -> Any:
+    if not isinstance(condition, Lanes):
+        return lambda condition, then, otherwise: then if condition else otherwise
+    if all(isinstance(each, Lanes | types.Number) for each in (then, otherwise)):
+        return lambda condition, then, otherwise: np.where(condition, then, otherwise)
+    return None
+
+
 def _for_arrays(*functions: Any, method: str = "") -> Callable[[Any], Any]:
     """Give functions this body where their first argument is an array of floats in lanes."""
 
     def register(body: Any) -> Any:
-        def choose(*kinds: Any) -> Any:
+        def overload(*kinds: Any) -> Any:
             return body if kinds[0] == ARRAY else None
 
-        choose.__wrapped__ = body  # type: ignore[attr-defined]
+        overload.__wrapped__ = body  # type: ignore[attr-defined]
         for function in functions:
-            extending.overload(function, jit_options=INLINE, strict=False)(choose)
+            extending.overload(function, jit_options=INLINE, strict=False)(overload)
         if method:
-            extending.overload_method(LaneArray, method, jit_options=INLINE, strict=False)(choose)
+            extending.overload_method(LaneArray, method, jit_options=INLINE, strict=False)(overload)
         return inline(body)
 
     return register
@@ -231,7 +244,7 @@ def _cosine(a: Any, b: Any) -> Any:
     for i in range(len(a)):
         across, first, second = across + a[i] * b[i], first + a[i] * a[i], second + b[i] * b[i]
     lengths = np.sqrt(first) * np.sqrt(second)
-    return np.where(lengths > 0, across / lengths, 0.0)
+    return choose(lengths > 0, across / lengths, 0.0)
 
 
 _for_arrays(np.mean, method="mean")(lambda a: _sum(a) / len(a))

@@ -3,12 +3,11 @@
 from typing import Any
 
 from numba import extending, types
-from numba.core import cgutils
 from numba.experimental import structref
 
 from mlp.compiled import loop
-from mlp.compiled.compiler import INLINE, inline, intrinsic, type_of_pointer
-from mlp.compiled.handle import Abandoned, define, most_idle_calls, note_key
+from mlp.compiled.compiler import INLINE, inline
+from mlp.compiled.handle import Abandoned, define, lender, most_idle_calls, note_key
 from mlp.compiled.lane_arrays import ARRAY, first_lane, lane_view
 from mlp.compiled.lane_loop import advance_bundle, bundle_at, finish_bundle
 from mlp.compiled.state import run_at
@@ -24,30 +23,7 @@ class BorrowingLanes(types.Type):  # type: ignore[misc]
 
 
 _OWNING = OwningLanes([("address", types.int64), ("weights", ARRAY), ("gradient", ARRAY)])
-_BORROWING = BorrowingLanes("TrainingInLanes")
-_BORROWED = {
-    "address": types.int64,
-    "weights_start": type_of_pointer,
-    "gradient_start": type_of_pointer,
-    "vector_size": types.int64,
-}
-
-
-@extending.register_model(BorrowingLanes)
-class _BorrowingModel(extending.models.StructModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: BorrowingLanes) -> None:
-        super().__init__(manager, kind, list(_BORROWED.items()))
-
-
-for _member in _BORROWED:
-    extending.make_attribute_wrapper(BorrowingLanes, _member, _member)
-
-
-@intrinsic
-def _borrow(_: Any, bundle: Any, weights: Any, gradient: Any, size: Any) -> Any:
-    return _BORROWING(*_BORROWED.values()), lambda _, builder, __, values: cgutils.make_anonymous_struct(
-        builder, values
-    )
+_borrow = lender(BorrowingLanes("TrainingInLanes"))
 
 
 @inline
@@ -114,4 +90,3 @@ define(BorrowingLanes, "next", _next_borrowed)
 define(BorrowingLanes, "hand_over", lambda t: None)
 define(BorrowingLanes, "weights", lambda t: lane_view(t.weights_start, t.vector_size), as_property=True)
 define(BorrowingLanes, "gradient", lambda t: lane_view(t.gradient_start, t.vector_size), as_property=True)
-extending.lower_setattr(BorrowingLanes, "weights")(lambda *_: None)

@@ -19,14 +19,14 @@ from mlp.algorithm import Algorithm
 from mlp.compiled import generators, lane_handle
 from mlp.compiled.borrowing import called, computes_only
 from mlp.compiled.compiler import INLINE, Record, cached
-from mlp.compiled.elementwise import FLOATS, Lanes
-from mlp.compiled.fusing import elementwise_call
+from mlp.compiled.elementwise import FLOATS
 from mlp.compiled.fused import is_array
+from mlp.compiled.fusing import elementwise_call
 from mlp.compiled.handle import Abandoned
-from mlp.compiled.lane_arrays import ARRAY, filled
+from mlp.compiled.lane_arrays import ARRAY, choose, filled
 from mlp.compiled.lane_loop import Bundle, bundle_at, finish_bundle, next_bundle
 from mlp.compiled.lane_pass import room
-from mlp.compiled.layout import Memory, address_of
+from mlp.compiled.layout import Memory
 from mlp.compiled.machine import flushing_subnormals, on_stack, reader_of
 from mlp.compiled.queue import Queue
 from mlp.compiled.rewriting import call
@@ -50,18 +50,6 @@ def _entry(records: int, address: int) -> None:
         _rule(on_stack(_record_at(records, bundle.index)), t)
         t.hand_over()
         finish_bundle(bundle)
-
-
-def _choose(condition: Any, then: Any, otherwise: Any) -> Any: ...
-
-
-@extending.overload(_choose, jit_options=INLINE, strict=False)  # type: ignore[untyped-decorator]
-def _choice(condition: Any, then: Any, otherwise: Any) -> Any:
-    if not isinstance(condition, Lanes):
-        return lambda condition, then, otherwise: then if condition else otherwise
-    if all(isinstance(each, Lanes | types.Number) for each in (then, otherwise)):
-        return lambda condition, then, otherwise: np.where(condition, then, otherwise)
-    return None
 
 
 def _widened(array: Any) -> Any: ...
@@ -123,7 +111,7 @@ class LaneRule:
             for name, (_, offset, *_) in (self._record.fields or {}).items()
         ]
         names = rule_names(
-            rule, lambda each: [_Widening(each)], lane_handle, _choose_=_choose, _widened_=_widened, _like_=_like
+            rule, lambda each: [_Widening(each)], lane_handle, _choose_=choose, _widened_=_widened, _like_=_like
         )
         names["_record_at"] = reader_of(Record(members, self._record.itemsize, aligned=False))
         entry = FunctionType(_entry.__code__, globals() | names)
@@ -151,12 +139,12 @@ class LaneRule:
         addresses = map(ctypes.addressof, (queue, runs, state))
         bundle = Bundle(*addresses, index=-1, **dict(zip(lengths, memory.addresses, strict=True)))
 
-        raised = {}
+        raised: dict[int, tuple[Exception, int]] = {}
         with flushing_subnormals():
             while True:
                 try:
                     with suppress(Abandoned):
-                        self._entry(address_of(records), ctypes.addressof(bundle))
+                        self._entry(records.ctypes.data, ctypes.addressof(bundle))
                         break
                 except Exception as error:  # every run takes the same path, so each would have raised it
                     running = (lane for lane in range(bundle.size) if runs[lane].status == RUNNING)

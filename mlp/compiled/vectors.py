@@ -187,7 +187,7 @@ def add_sums(_: Any, tile: Any, start: Any, down: Any) -> Any:
     return types.void(tile, type_of_pointer, types.int64), code
 
 
-def first_lanes(builder: Any, count: Any) -> Any:
+def _mask(builder: Any, count: Any) -> Any:
     return builder.icmp_signed("<", ir.Constant(_INTS, list(range(LANES))), splat(builder, count))
 
 
@@ -196,7 +196,7 @@ def first(_: Any, tile: Any, count: Any) -> Any:
     """A tile with all but the first `count` lanes of each vector set to zero."""
 
     def code(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        mask, vectors = first_lanes(builder, values[1]), cgutils.unpack_tuple(builder, values[0])
+        mask, vectors = _mask(builder, values[1]), cgutils.unpack_tuple(builder, values[0])
         return cgutils.pack_array(builder, [builder.select(mask, vector, VECTOR(None)) for vector in vectors])
 
     return tile(tile, types.int64), code

@@ -23,7 +23,9 @@ ADAM_AS_ARRAYS = """\
 def as_file(rule, arrays=None):
     """A user's copy of a built-in rule, with `arrays` in place of its loop over the weights."""
     text = inspect.getsource(inspect.getmodule(rule))
-    return mlp.load_algorithm(mlp.Source("mine.py", text[: text.index("            for i in")] + arrays if arrays else text))
+    return mlp.load_algorithm(
+        mlp.Source("mine.py", text[: text.index("            for i in")] + arrays if arrays else text)
+    )
 
 
 def tuning():
