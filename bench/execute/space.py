@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,9 +11,11 @@ import mlp
 from bench.records import Range, Values
 from mlp import Array
 
-# A point can lie this many widths of its range beyond an end, or on a log scale a factor of a thousand if that is more.
-_FURTHEST = 2.0
-_OFF_A_BOUND = 0.01  # of the way from a value that is not valid to the end of the range
+# How far past an end a value can lie: as a factor, or in widths of a linear range whose values can be negative.
+_FURTHEST_FACTOR, _FURTHEST_WIDTHS = 1000, 100
+# Past an end, steps grow at this rate, so that a search soon gets far. A wide log scale needs no such help.
+_GROWTH, _LEAST_GROWTH = 5.0, 0.1
+_OFF_A_BOUND = 0.001  # of the way from a bound that is not valid itself to the range
 
 
 class Space:
@@ -21,17 +24,23 @@ class Space:
     def __init__(self, rule: type[mlp.Algorithm], ranges: Sequence[Range]) -> None:
         declared = {each.name: each for each in rule.hyperparameters()}
         self._axes = [_Axis(each, declared[each.name]) for each in ranges]
+        self._reach = np.array([each.reach for each in self._axes]).T
         self.dimensions = len(ranges)
         self.defaults = np.array([declared[each.name].default for each in ranges], dtype=float)
-        self.lowest, self.highest = np.array([each.reach for each in self._axes]).T  # points, with valid values
+
+    def within_reach(self, points: Array) -> Array:
+        """The nearest points whose values are valid, and not absurdly far from the ranges."""
+        return np.asarray(points.clip(*self._reach))
 
     def values(self, points: Array) -> Array:
         """Valid, and rounded to three digits."""
+        points = self.within_reach(points)
         return np.stack([each.value(points[..., index]) for index, each in enumerate(self._axes)], axis=-1)
 
     def points(self, values: Array) -> Array:
+        """A value that its scale has no place for, such as 0 on a log scale, counts as the nearer end."""
         found = np.stack([each.point(values[..., index]) for index, each in enumerate(self._axes)], axis=-1)
-        return np.asarray(found.clip(self.lowest, self.highest))
+        return self.within_reach(np.where(np.isinf(found), found > 0, found))
 
     def is_outside(self, values: Array) -> Array:
         """Whether any value is outside its range."""
@@ -48,18 +57,24 @@ class Space:
 class _Axis:
     def __init__(self, searched: Range, declared: mlp.Hyperparameter) -> None:
         self.range, self.kind = searched, declared.kind
-        low, high, whole = searched.low, searched.high, declared.kind is int
+        self._valid = _valid(searched, declared)
+        low, high = searched.low, searched.high
         # Half a step of room at each end gives whole numbers there their full share of the trials.
-        self._start, self._end = (self._scaled(each) for each in (low - whole / 2, high + whole / 2))
-        least, most = -np.inf if declared.at_least is None else declared.at_least, np.inf
-        if (bound := declared.above) is not None and not (bound == 0 and searched.scale == "log" and not whole):
-            least = max(least, np.floor(bound) + 1 if whole else bound + _OFF_A_BOUND * (low - bound))
-        if (bound := declared.below) is not None and not (bound == 1 and searched.scale == "log1m"):
-            most = np.ceil(bound) - 1 if whole else bound - _OFF_A_BOUND * (bound - high)
-        # A count stays a count, and a coefficient keeps its sign, whether or not its author said so.
-        self._valid = max(least, min(low, int(whole)) if low >= 0 else -np.inf), most
-        furthest = max(_FURTHEST, np.log(1000) / abs(self._end - self._start) * (searched.scale != "linear"))
-        self.reach = np.clip(self.point(np.array(self._valid)), -furthest, 1 + furthest)
+        if self.kind is int and math.ceil(low) <= high:
+            low, high = math.ceil(low) - 0.5, math.floor(high) + 0.5
+        self._ends, self._start = (low, high), self._scaled(low)
+        self._width = self._scaled(high) - self._start
+        # Past its ends, a linear range of positive values goes on as a log range would: a guess is off by a factor.
+        self._by_ratios = searched.scale == "linear" and min(low, self._valid[0]) >= 0
+        if searched.scale == "linear" and not self._by_ratios:
+            self._growth, furthest = _GROWTH, float(_FURTHEST_WIDTHS)
+        else:
+            ratio = high / max(low, high / 100) if self._by_ratios else None
+            self._log_width = math.log(ratio) if ratio else abs(float(self._width))
+            self._growth = max(_GROWTH - self._log_width, _LEAST_GROWTH)
+            furthest = math.log(_FURTHEST_FACTOR) / self._log_width
+        limits = self._point_at(np.array([-furthest, 1 + furthest]))
+        self.reach = self.point(np.array(self._valid)).clip(*limits)
 
     def _scaled(self, value: Array | float) -> Array:
         if self.range.scale == "linear":
@@ -67,13 +82,53 @@ class _Axis:
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(np.maximum(value if self.range.scale == "log" else 1 - value, 0)))
 
+    def _point_at(self, share: Array) -> Array:
+        inside = share.clip(0, 1)
+        return np.asarray(inside + np.arcsinh(self._growth * (share - inside)) / self._growth)
+
     def point(self, value: Array) -> Array:
-        return (self._scaled(value) - self._start) / (self._end - self._start)
+        if not self._by_ratios:
+            return self._point_at((self._scaled(value) - self._start) / self._width)
+        inside = value.clip(*self._ends)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            beyond = np.where(value == inside, 0, np.log(value / inside)) / self._log_width
+        return self._point_at((inside - self._start) / self._width + beyond)
 
     def value(self, point: Array) -> Array:
-        scaled, scale = self._start + point.clip(*self.reach) * (self._end - self._start), self.range.scale
-        value = scaled if scale == "linear" else np.exp(scaled) if scale == "log" else 1 - np.exp(scaled)
+        inside, scale = point.clip(0, 1), self.range.scale
+        beyond = np.sinh(self._growth * (point - inside)) / self._growth
         # Three digits are enough to tell trials apart, counted from where the range's values start to differ.
-        size = np.minimum(np.inf if scale == "linear" else np.exp(scaled), self.range.high - self.range.low)
-        unit = 1 if self.kind is int else 10.0 ** (2 - np.floor(np.log10(size)))
-        return np.asarray((np.round(value * unit) / unit).clip(*self._valid))
+        if self._by_ratios:
+            value = (self._start + inside * self._width) * np.exp(beyond * self._log_width)
+            size = np.where(value > 0, value, np.inf)
+        elif scale == "linear":
+            value, size = self._start + (inside + beyond) * self._width, np.asarray(np.inf)
+        else:
+            size = np.exp(self._start + (inside + beyond) * self._width)
+            value = size if scale == "log" else 1 - size
+        size = np.minimum(size, self.range.high - self.range.low)
+        decimals = 0 if self.kind is int else 2 - np.floor(np.log10(size))
+        up, down = 10.0 ** np.maximum(decimals, 0), 10.0 ** np.maximum(-decimals, 0)  # whole powers, which are exact
+        return np.asarray((np.round(value * up / down) * down / up).clip(*self._valid) + 0.0)  # never -0.0
+
+
+def _valid(searched: Range, declared: mlp.Hyperparameter) -> tuple[float, float]:
+    """The least and the greatest value that may be tried."""
+    is_whole, low, high = declared.kind is int, searched.low, searched.high
+    above, at_least, below = declared.above, declared.at_least, declared.below
+    # A count stays a count, and a coefficient keeps its sign, whether or not its author said so.
+    if above is None and at_least is None and min(low, declared.default) >= 0:
+        at_least = min(low, declared.default, int(is_whole))
+    least = -math.inf if at_least is None else at_least
+    most = 0 if below is None and max(high, declared.default) <= 0 else math.inf
+    if is_whole:
+        least = max(np.ceil(least), -math.inf if above is None else math.floor(above) + 1)
+        return float(least), most if below is None else math.ceil(below) - 1
+    room = (math.inf if below is None else below) - max(least, -math.inf if above is None else above)
+    if above is not None:
+        gap = _OFF_A_BOUND * min(room, low - above if low > above else high - low)
+        least = max(least, above + gap, math.nextafter(above, math.inf))
+    if below is not None:
+        gap = _OFF_A_BOUND * min(room, below - high if high < below else high - low)
+        most = min(below - gap, math.nextafter(below, -math.inf))
+    return least, most

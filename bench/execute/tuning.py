@@ -40,7 +40,7 @@ def tuned(
             guess=_guess(setup, goal, asked)[repeat],
             may_crash=space.is_outside(values),
         )
-        race = mlp.Race(goal.column, asked.keep, asked.slack)
+        race = mlp.Race(goal.column, keep=1, slack=asked.slack)
         endings = yield Work("tune", {0: setup}, runs, goal.clocked, race, size)
         ids += runs["run"][~(runs["may_crash"] & (endings["status"] == CRASHED))].tolist()
         spent += heats * size
@@ -52,14 +52,13 @@ def tuned(
 
 def _guess(setup: Setup, goal: Cost, asked: Round) -> mlp.Array:
     least = _FIRST_SECONDS if goal.clocked else max(2, _FIRST_WORK // setup.work)
-    if setup.stop.target is None or asked.keep == asked.values.shape[2]:  # nothing can be cut
+    if setup.stop.target is None or asked.values.shape[2] == 1:  # nothing can be cut
         least = np.inf
-    return np.maximum(np.zeros(len(asked.values)) if asked.guess is None else asked.guess, least)
+    return np.maximum(asked.guess, least)
 
 
 def _outcome(endings: Table, metric: str, race: mlp.Race) -> Outcome:
     """All that does not hang on how the race was run."""
     cost = np.where(endings["status"] == REACHED, endings[race.cost], np.inf)
-    beyond = cost > race.slack * np.sort(cost)[..., race.keep - 1, None]
-    iterations = np.where(beyond, 0, np.nan_to_num(endings["iterations"]))
-    return Outcome(np.where(beyond, np.inf, cost), np.where(beyond, np.inf, errors(endings, metric)), iterations)
+    is_lost = cost > race.slack * cost.min(axis=2, keepdims=True)
+    return Outcome(np.where(is_lost, np.inf, cost), np.where(is_lost, np.inf, errors(endings, metric)))
