@@ -11,6 +11,7 @@ from collections.abc import Generator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
 from bench.execute.space import Space
@@ -159,7 +160,7 @@ class _Duels:
         self._margins: list[Array] = []  # by which the defaults lost, as (repeats, heats)
         self._weights: list[float] = []  # of each heat. A later mean is more like the result
 
-    def add(self, number: int, costs: Array, losses: Array, ranks: Array) -> None:
+    def add(self, number: int, costs: Array, losses: Array, ranks: NDArray[np.intp]) -> None:
         _, heats, size = ranks.shape
         if number:
             self._margins.append(losses[..., -1] - losses[..., 0])
