@@ -1,6 +1,7 @@
 """Stopping a compiled run from outside."""
 
 import ctypes
+import queue
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -26,6 +27,15 @@ class Interrupt:
         return bool(self.flag.value)
 
 
+_calls: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+_idle: list[threading.Thread] = []  # starting a thread takes as long as a short run
+
+
+def _serve() -> None:
+    while True:
+        _calls.get()()
+
+
 def interruptibly(run: Callable[[], T], interrupt: Interrupt) -> T:
     """Python handles Ctrl-C only on the main thread, and only between compiled calls, so that thread just waits."""
     if threading.current_thread() is not threading.main_thread():
@@ -38,8 +48,13 @@ def interruptibly(run: Callable[[], T], interrupt: Interrupt) -> T:
         except BaseException as error:
             future.set_exception(error)
 
+    thread = _idle.pop() if _idle else None
+    if thread is None or not thread.is_alive():  # as after a fork
+        (thread := threading.Thread(target=_serve, daemon=True)).start()
     try:
-        threading.Thread(target=work, daemon=True).start()
+        _calls.put(work)
         return future.result()
     finally:
         interrupt.set()
+        if future.done():
+            _idle.append(thread)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from mlp.compiled.driver import Batch as Batch
     from mlp.compiled.lane_rules import LaneRule
 
-_checked: set[tuple[str, Network, Mode]] = set()
+_checked: set[object] = set()
 
 
 class Trainer:
@@ -98,7 +98,9 @@ class Trainer:
         rule, cap = type(algorithm), _count("max_iterations", max_iterations, at_least=0)
         start = initial_weights(self.network, init, seed) if weights is None else self.network.as_weights(weights)
         stop, rows = interrupt or Interrupt(), rows_per_step(mode, batch_size)
-        if algorithm.compiled and (shape := (fingerprint(rule), self.network, mode)) not in _checked:
+        # A whole number often chooses a branch, where a float seldom does.
+        whole = tuple(each for each in vars(algorithm).values() if isinstance(each, int))
+        if algorithm.compiled and (shape := (fingerprint(rule), self.network, mode, whole)) not in _checked:
             check_algorithm(algorithm, self.network, self._training.rows.count, mode, batch_size)
             _checked.add(shape)
 
@@ -182,14 +184,16 @@ def _lane_rule(rule: type[Algorithm], network: Shape) -> LaneRule | None:
     return lane_rule(rule, network)
 
 
-def check_algorithm(algorithm: Algorithm, network: Network, rows: int, mode: Mode, batch_size: int | None) -> None:
+def check_algorithm(
+    algorithm: Algorithm, network: Network, rows: int, mode: Mode, batch_size: int | None, thorough: bool = True
+) -> None:
     """Raise RuleError if a user's rule never ends, or if compiling changes what it does. A pass is cached."""
     from mlp.checking.comparison import check
     from mlp.checking.recording import Case
 
     if type(algorithm) not in ALGORITHMS.values():
         steps = min(max(200_000 // network.size, 5), 200) if algorithm.compiled else 3
-        check(Case(algorithm, network, min(rows, 1000), rows_per_step(mode, batch_size), steps))
+        check(Case(algorithm, network, min(rows, 1000), rows_per_step(mode, batch_size), steps), thorough)
 
 
 def rows_per_step(mode: Mode, batch_size: int | None) -> int:

@@ -5,6 +5,7 @@ What rounding can still do is measured on Python twins whose weights are changed
 """
 
 import dataclasses
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -19,51 +20,66 @@ from mlp.errors import RuleError, explain
 from mlp.hashing import digest
 from mlp.identity import fingerprint
 from mlp.names import Array
+from mlp.reach import reach
 from mlp.shape import Shape
 
-# Small enough for a long run of Python's loops, and with too many rows to be fitted exactly.
-_SMALL, _SMALL_ROWS, _LONG = Shape((3, 4, 2)), 20, 1000
-_NEGLIGIBLE = 1e-5  # of the longest step; float32 is rounded differently
+# Small enough for a long run of Python's loops. It can fit the fewer rows exactly, but not the more.
+_SMALL, _MORE_ROWS, _FEWER_ROWS = Shape((3, 4, 2)), 20, 2
+_STEPS, _THOROUGH_STEPS = 1000, 5000
+# Of the longest step. float32 is rounded differently once it is compiled.
+_NEGLIGIBLE, _NEGLIGIBLE_IN_FLOAT64 = 1e-5, 1e-9
+_NOISY = 1e-7
 _NUDGE, _TWINS, _MARGIN, _STARTS = 1e-13, 16, 100, 5
 
 
-class _Parting(NamedTuple):
+class _Mismatch(NamedTuple):
     case: Case
     lead: Array  # Python's weights, up to the step at which the two part
     error: BaseException | None  # what the compiled rule raised
     noisy: bool
 
 
-def check(case: Case) -> None:
-    """Raises RuleError. A short run on the case's own shapes, and a long one on small shapes."""
-    small = dataclasses.replace(case, network=_SMALL, rows=_SMALL_ROWS, batch_size=min(case.batch_size, 6))
-    with one_blas_thread():
-        _check_once(case, may_raise=not case.algorithm.compiled)
-        # It may have been written for the study's own network.
-        _check_once(dataclasses.replace(small, steps=_LONG if case.algorithm.compiled else case.steps), may_raise=True)
+def check(case: Case, thorough: bool) -> None:
+    """Raises RuleError. A short run on the case's own shapes, and long ones on small shapes."""
+    passed = compiled_dir() / f"passed-{digest(fingerprint(type(case.algorithm)), case, thorough)[:32]}"
+    if not passed.exists():
+        with one_blas_thread():
+            for each, may_raise in _cases(case, _THOROUGH_STEPS if thorough else _STEPS):
+                _require_match(each, may_raise)
+        with suppress(OSError):
+            passed.touch()
 
 
-def _check_once(case: Case, may_raise: bool) -> None:
-    passed = compiled_dir() / f"passed-{digest(fingerprint(type(case.algorithm)), case)[:32]}"
-    if passed.exists():
-        return
-    # Where rounding is large it can tip a branch by chance, so there a parting must show from other starts too.
-    partings: list[_Parting] = []
-    while parting := _compare(dataclasses.replace(case, seed=len(partings)), may_raise):
-        partings.append(parting)
-        if not parting.noisy or len(partings) == _STARTS:
-            raise _refusal(parting)
-    with suppress(OSError):
-        passed.touch()
+def _cases(case: Case, steps: int) -> Iterator[tuple[Case, bool]]:
+    """Each with whether the rule may raise on it."""
+    yield case, False
+    small = dataclasses.replace(case, network=_SMALL, rows=_MORE_ROWS, batch_size=min(case.batch_size, 6))
+    if not case.algorithm.compiled:
+        yield small, True
+    elif as_python(dataclasses.replace(small, steps=3)).error:  # it was written for the study's own network
+        yield dataclasses.replace(case, steps=min(steps, 25 * case.steps)), False
+    else:
+        yield dataclasses.replace(small, steps=steps), False
+        # For what a rule does only at a tiny error.
+        yield dataclasses.replace(small, rows=_FEWER_ROWS, steps=steps // 5), True
 
 
-def _compare(case: Case, may_raise: bool) -> _Parting | None:
+def _require_match(case: Case, may_raise: bool) -> None:
+    # Where rounding is large it can tip a branch by chance, so there a mismatch must show from other starts too.
+    mismatches: list[_Mismatch] = []
+    while mismatch := _compare(dataclasses.replace(case, seed=len(mismatches)), may_raise):
+        mismatches.append(mismatch)
+        if not mismatch.noisy or len(mismatches) == _STARTS:
+            raise _refusal(mismatch)
+
+
+def _compare(case: Case, may_raise: bool) -> _Mismatch | None:
     rule = type(case.algorithm)
     entry = compile_rule(rule) if rule.compiled else None
     python = as_python(case)  # first, since compiled code may crash where Python raises
     if entry is None:
         return None
-    if isinstance(python.error, Exception) and not ((may_raise and python.steps <= 2) or _is_past_training(python)):
+    if isinstance(python.error, Exception) and not (may_raise or _raised_after_training(python)):
         raise RuleError(
             f"{explain(python.error, rule.run.__code__.co_filename)}\nThat is what the rule does as plain Python, "
             f"{_where(case, python.steps)}. Compiled, it could go on with wrong numbers, so mend this line."
@@ -71,11 +87,11 @@ def _compare(case: Case, may_raise: bool) -> _Parting | None:
     lead = python.weights[: python.steps]
     if python.error is None and python.steps < case.steps:  # it has ended, and so must the compiled rule
         lead = np.vstack([lead, lead[-1:]])
-    return _first_parting(case, lead, as_compiled(case, lead, entry)) if len(lead) > 1 else None
+    return _first_mismatch(case, lead, as_compiled(case, lead, entry)) if len(lead) > 1 else None
 
 
-def _refusal(parting: _Parting) -> RuleError:
-    case, lead, error, _ = parting
+def _refusal(mismatch: _Mismatch) -> RuleError:
+    case, lead, error, _ = mismatch
     line, advice = locate(case, lead, error)
     how = "never ends" if isinstance(error, OutOfTime) else f"raises {error!r}" if error else "gives other weights"
     return RuleError(
@@ -85,7 +101,7 @@ def _refusal(parting: _Parting) -> RuleError:
     )
 
 
-def _is_past_training(python: Recording) -> bool:
+def _raised_after_training(python: Recording) -> bool:
     """Whether arithmetic failed only once the weights had settled or blown up, where a run has nothing left to show."""
     if not isinstance(python.error, ArithmeticError | ValueError) or python.steps < 3:
         return False
@@ -93,9 +109,12 @@ def _is_past_training(python: Recording) -> bool:
     return bool(lengths[-1] < _NEGLIGIBLE * lengths.max() or lengths[-1] > 1 / _NEGLIGIBLE)
 
 
-def _first_parting(case: Case, lead: Array, compiled: Recording) -> _Parting | None:
+def _first_mismatch(case: Case, lead: Array, compiled: Recording) -> _Mismatch | None:
     numbers, gaps, noise = np.random.default_rng(0), _gaps(lead, compiled), np.zeros(len(lead))
-    floor = _floor(lead)
+    names = {
+        name for each in reach(type(case.algorithm)) for name in (*each.__code__.co_names, *each.__code__.co_consts)
+    }
+    floor = _floor(lead, _NEGLIGIBLE if {"float32", "complex64"} & names else _NEGLIGIBLE_IN_FLOAT64)
     for twins in range(_TWINS + 1):
         parted = np.flatnonzero(gaps > floor + _MARGIN * noise)
         if not len(parted):
@@ -106,17 +125,17 @@ def _first_parting(case: Case, lead: Array, compiled: Recording) -> _Parting | N
             # A twin that has parted once carries other state from then on.
             noise = np.maximum(noise, np.maximum.accumulate(np.pad(twin, (0, len(lead) - len(twin)))))
     step = parted[0]
-    return _Parting(case, lead[: step + 1], compiled.error, noisy=noise[: step + 1].sum() > floor[step] / _MARGIN)
+    return _Mismatch(case, lead[: step + 1], compiled.error, noisy=noise[: step + 1].sum() > _floor(lead, _NOISY)[step])
 
 
 def agree(lead: Array, other: Recording) -> bool:
     """Whether `other` is never more than negligibly away from the lead."""
-    return other.error is None and bool((_gaps(lead, other) <= _floor(lead)).all())
+    return other.error is None and bool((_gaps(lead, other) <= _floor(lead, _NEGLIGIBLE)).all())
 
 
-def _floor(lead: Array) -> Array:
+def _floor(lead: Array, share: float) -> Array:
     longest = np.fmax.accumulate(_step_lengths(lead))
-    return np.asarray(np.nan_to_num(_NEGLIGIBLE * longest + _NUDGE * np.abs(lead).max(axis=1), posinf=0))
+    return np.asarray(np.nan_to_num(share * longest + _NUDGE * np.abs(lead).max(axis=1), posinf=0))
 
 
 def _step_lengths(weights: Array) -> Array:

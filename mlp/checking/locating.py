@@ -19,9 +19,10 @@ _LINES = 1_000_000  # a probe's key is its file's position times this, plus its 
 # What the line looks like, and what to write instead.
 _ADVICE = (
     (
-        r"^([\w.]+)\S* *[-+*/]?= .*\b\1(?:\.T|\[[^]]*:)",
+        r"^([\w.]+)\S* *[-+*/]?=.*\b\1(?:\.T|\[[^]]*:)",
         "It reads an array while it writes to it. Read from a copy, as in `H += H.T.copy()`.",
     ),
+    (r"argsort|argpartition", 'Ties are put in another order. Write `np.argsort(x, kind="mergesort")`.'),
     (r"pow(er)?\(|\*\*=", "A power of whole numbers stays whole. Make its base a float, as in `pow(2.0, -k)`."),
     (r"[<>=!]=?[^()]*\) *[-+*] *\(", "Flags are added as numbers. Use `|` and `&`, or make each `1.0 * (x > 0)`."),
 )
@@ -46,6 +47,8 @@ class _Probes(ast.NodeTransformer):
         match node:
             case ast.If() | ast.While():
                 node.test = self._probe(node.test, node)
+            case ast.For():
+                node.iter = self._probe(node.iter, node)
             case ast.Return(value=ast.expr() as value):
                 node.value = self._probe(value, node)
             case ast.Assign(value=value) if "empty" in ast.unparse(value):
@@ -87,7 +90,10 @@ def locate(case: Case, lead: Array, raised: BaseException | None) -> tuple[str, 
     as_compiled(case, lead, entry)
     compiled = log.take()
     shared = min(len(python), len(compiled))
-    differs = ~np.isclose(python[:shared], compiled[:shared], rtol=1e-6, atol=1e-13, equal_nan=True).all(axis=1)
+    for tolerance in (1e-6, 1e-10):
+        differs = ~np.isclose(python[:shared], compiled[:shared], tolerance, 1e-13, equal_nan=True).all(axis=1)
+        if differs.any():
+            break
     # If compiled code raised, the line is the first that it never finished.
     first = int(np.argmax(differs)) if differs.any() else shared
     if first == len(python):

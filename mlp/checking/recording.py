@@ -60,7 +60,7 @@ def as_python(case: Case, lead: Array | None = None, run: Callable[..., None] | 
     batch, rule, raised = _batch(case, lead), type(case.algorithm), None
     generators.seed(case.seed)
     try:
-        with flushing_subnormals(), batch.queued(np.arange(1), case.batch_size, True), _watched(case, batch):
+        with flushing_subnormals(), batch.queued(np.arange(1), case.batch_size, True), _time_limited(case, batch):
             batch.interpret(run or python_copy(rule), rule, [case.algorithm.hyperparameter_values()])
     except OutOfTime as error:
         return Recording(batch.recorded[: batch.state.recorded], batch.state.recorded, error)
@@ -120,7 +120,7 @@ def _batch(case: Case, lead: Array | None) -> Batch:
 
 
 @contextmanager
-def _watched(case: Case, batch: Batch) -> Iterator[None]:
+def _time_limited(case: Case, batch: Batch) -> Iterator[None]:
     """End a run that has had its time, and refuse a rule that has spent it on one step."""
     files = {function.__code__.co_filename for function in reach(type(case.algorithm))}
     lines, step, step_line = itertools.count(1), -1, 0

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 
 Values = Sequence[Mapping[str, float]]  # each run's hyperparameters
 Indices = NDArray[np.int64]
+_SLOT = np.dtype(Slot)
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Batch:
     def __init__(self, task: Task, starts: Array, start: ArrayLike, seed: ArrayLike, max_iterations: ArrayLike) -> None:
         self.task, self.faults, self._workspace = task, dict[int, RuleError](), Workspace(task.network)
         self._names: dict[float, str] = {}
-        self.runs = runs = np.zeros(np.size(start), np.dtype(Slot))
+        self.runs = runs = np.zeros(np.size(start), _SLOT)
         runs["start"], runs["seed"], runs["max_iterations"] = start, seed, max_iterations
         runs["limit"], runs["status"] = math.inf, UNTRAINED
 

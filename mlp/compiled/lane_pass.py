@@ -8,7 +8,7 @@ from __future__ import annotations
 from mlp.compiled.activations import activate, times_slope
 from mlp.compiled.compiler import Pointer, inline
 from mlp.compiled.layout import Net, layer_at
-from mlp.compiled.loss import loss_and_delta
+from mlp.compiled.loss import LOSS_SCALE, loss_and_delta
 from mlp.compiled.vectors import LANES, TALL, Tile, load, spread, store, zeros
 from mlp.shape import Shape
 
@@ -80,4 +80,4 @@ def evaluate_lanes(
             _slopes(tall, above + unit * LANES, inputs, outputs + at, out + unit * down)
         for unit in range(units - units % TALL, units):
             _slopes(one, above + unit * LANES, inputs, outputs + at, out + unit * down)
-    return losses
+    return LOSS_SCALE * losses

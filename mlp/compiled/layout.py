@@ -64,7 +64,7 @@ layer_at = reader_of(Layer.numba_type)
 
 
 def address_of(array: Array) -> int:
-    return int(array.__array_interface__["data"][0])
+    return array.ctypes.data
 
 
 class Memory:

@@ -11,6 +11,6 @@ LOSS_SCALE = SQUARED_ERROR.scale
 
 @inline
 def loss_and_delta(activation: int, output: Tile, y: Tile, lanes: int, share: float) -> tuple[Tile, Tile]:
-    """In the first `lanes`: the unscaled loss, and `share` of its derivative by the output's weighted sum. Zero in the rest."""
+    """The unscaled loss, and `share` of its derivative by the output's weighted sum. Zero past the first `lanes`."""
     output, y = first(output, lanes), first(y, lanes)
     return loss_value(output, y), times_slope(activation, output, loss_slope(output, y) * share)

@@ -37,7 +37,7 @@ class FloatPowers(ast.NodeTransformer):
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         self.generic_visit(node)
-        is_power = isinstance(node.op, ast.Pow) and not isinstance(node.right, ast.Constant)
+        is_power = isinstance(node.op, ast.Pow) and ast.unparse(node.right) not in ("2", "0.5")
         return call("_power_", node.left, node.right, at=node) if is_power else node
 
 
@@ -49,3 +49,27 @@ def _power(base: Any, exponent: Any) -> Any:
     if isinstance(base, types.Integer) and isinstance(exponent, types.Integer):
         return lambda base, exponent: float(base) ** exponent
     return lambda base, exponent: base**exponent
+
+
+class CheckedShapes(ast.NodeTransformer):
+    """Numba checks no shapes in `a += b`, and reads past a shorter b, also on a line that no test run reaches."""
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
+        if "(" not in (target := ast.unparse(node.target)):  # a call within it must not be made twice
+            node.value = call("_fitting_", ast.parse(target, mode="eval").body, node.value, at=node)
+        return node
+
+
+def fitting(target: Any, value: Any) -> Any: ...
+
+
+@extending.overload(fitting, jit_options=INLINE, strict=False)  # type: ignore[untyped-decorator]
+def _fitting(target: Any, value: Any) -> Any:
+    def checked(target: Any, value: Any) -> Any:
+        for axis in range(1, value.ndim + 1):
+            if value.shape[-axis] != 1 and (axis > target.ndim or value.shape[-axis] != target.shape[-axis]):
+                raise ValueError("the arrays' shapes do not match")
+        return value
+
+    both_arrays = isinstance(target, types.Array) and isinstance(value, types.Array)
+    return checked if both_arrays else lambda target, value: value

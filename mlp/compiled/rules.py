@@ -24,7 +24,7 @@ from mlp.compiled.compiler import INLINE, OPTIONS, cached
 from mlp.compiled.loop import begin, finish
 from mlp.compiled.machine import on_stack
 from mlp.compiled.queue import next_run, queue_at
-from mlp.compiled.rewriting import FloatPowers, power, rewritten
+from mlp.compiled.rewriting import CheckedShapes, FloatPowers, fitting, power, rewritten
 from mlp.compiled.state import run_at
 from mlp.errors import RuleError
 from mlp.identity import fingerprint
@@ -96,10 +96,10 @@ def rule_names(
 
     def code(function: FunctionType) -> CodeType:
         last = [fusing.Fusing(function)] if fuse else []
-        return rewritten(function.__code__, [FloatPowers(), *transformers(function), *last])
+        return rewritten(function.__code__, [FloatPowers(), *transformers(function), *last, CheckedShapes()])
 
     # Copies, since Numba would remember an original with the values that it read the first time.
-    reached, names = reach(rule), {"_power_": power, **fusing.NAMES, **names}
+    reached, names = reach(rule), {"_power_": power, "_fitting_": fitting, **fusing.NAMES, **names}
     copies = copied(reached, code, lambda each: tuple(each) if isinstance(each, list) else each, **names)
     for each in copies:
         # Without bounds checks a slip in an index would be a wrong result instead of an error.

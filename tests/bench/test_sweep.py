@@ -211,7 +211,8 @@ def test_a_rule_that_does_not_compile_leaves_nothing(tmp_path):
     assert not (tmp_path / "runs").exists()
 
 
-def test_a_rule_that_compiling_changes_only_at_a_tuned_value_leaves_no_study(tmp_path):
+@pytest.mark.parametrize("values", ["tune.trials=4", "algorithm.k=1,5,9"])
+def test_a_rule_that_compiling_changes_only_at_one_value_leaves_no_study(tmp_path, values):
     (tmp_path / "rule.py").write_text(
         "import mlp\n"
         "class Rule(mlp.Algorithm):\n"
@@ -221,5 +222,5 @@ def test_a_rule_that_compiling_changes_only_at_a_tuned_value_leaves_no_study(tmp
         "            t.weights -= 0.1 / (5 - self.k) * t.gradient\n"
     )
     with pytest.raises(BadInput, match=r"(?s)rule.py, line 6.*ZeroDivisionError.*k=5"):
-        run(tmp_path, f"algorithm={tmp_path / 'rule.py'}", "tune.trials=4")
+        run(tmp_path, f"algorithm={tmp_path / 'rule.py'}", values)
     assert not (tmp_path / "study").exists()

@@ -9,7 +9,7 @@ NET = mlp.Network((2, 4, 1))
 
 
 def check(rule, mode="batch", network=NET, **values):
-    mlp.check_algorithm(rule(**values), network, 12, mode, 5)
+    mlp.check_algorithm(rule(**values), network, 12, mode, 5, thorough=not values and mode == "batch")
 
 
 def stepping(start, step, **parts):
@@ -23,8 +23,21 @@ WRONG = {
     "negative power": ("k = 0", "k += 1\nt.weights -= (0.01 + pow(2, -k)) * t.gradient", 9, "pow(2.0, -k)"),
     "sum of flags": ("pass", "t.weights -= 0.1 * ((t.gradient > 0) + (t.weights > 0)) * t.gradient", 8, "Flags"),
     "late overflow": ("n = 1", "n *= 2\nt.weights -= 0.1 * n / (n + 1) * t.gradient", 8, "64 bits"),
-    "slow overflow": ("k = 0", "k += 1\nn = k**7\nt.weights -= 0.01 * (n % 10) * t.gradient", 9, "64 bits"),
+    "slow overflow": (
+        "k = 0",
+        "k += 1\nn = k * k * k * k * k * k\nt.weights -= 0.01 * (n % 10) * t.gradient",
+        9,
+        "64 bits",
+    ),
     "overflow in a tiny step": ("n = 1", "n *= 2\nt.weights -= t.gradient / n", 8, "64 bits"),
+    "at a tiny error": ("pass", "t.weights -= (0.2 if t.error > 1e-6 else pow(10, -1)) * t.gradient", 8, "pow(2.0"),
+    "slight": ("pass", "t.weights -= 0.1 * (t.gradient + pow(10, -6) * t.weights)", 8, "pow(2.0"),
+    "own network": (
+        "k = 0",
+        "k += 1\nt.weights -= (0.1 if k < 300 else pow(10, -1)) * np.ones(17) * t.gradient",
+        9,
+        "pow",
+    ),
     "unassigned": ("k = 0", "if k: rate = 0.1\nt.weights -= rate * t.gradient\nk += 1", 9, "UnboundLocalError"),
     "short out": ("out = np.zeros(3)", "np.multiply(t.gradient, 0.1, out)" + DESCEND, 8, "ValueError"),
     "short operand": ("pass", "t.weights -= np.ones(5)", 8, "ValueError"),
@@ -39,6 +52,12 @@ def test_a_rule_that_compiling_would_change_is_refused_at_its_line(start, step, 
         check(stepping(start, step))
     assert str(caught.value).startswith(f"mine.py, line {line}: {step.splitlines()[line - 8]}\n")
     assert advice in str(caught.value)
+
+
+def test_a_short_operand_that_no_test_run_meets_is_still_an_error():
+    rule = stepping("k = 0", "k += 1\nif k == 9000: t.weights[2:] += np.ones(3)" + DESCEND)
+    with pytest.raises(mlp.RuleError, match=r"(?s)line 9.*ValueError"):
+        mlp.train(NET, [[0, 1]], [1], rule(), max_iterations=9001)
 
 
 def test_a_helper_that_changes_an_operand_in_mid_expression():
