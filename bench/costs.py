@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeVar
 
+from bench.errors import BadInput
+from bench.records import Arena, ReportSettings
+
 
 @dataclass(frozen=True)
 class Cost:
     name: str  # a plural noun, for columns, file names and sentences
     column: str  # of the stored runs, and a key of CROSSINGS
     # What an unsolved run is charged: the cap, for the cost that it counts, or else the most that any run spent.
+    # An iteration is a pass over the rows, so a cost that is counted is charged the cap at the least.
     unsolved: Literal["cap", "most"]
     clocked: bool  # it is in seconds, so it is compared only between compiled rules on one CPU model
 
@@ -28,3 +32,17 @@ CROSSINGS = {"iterations": "level_iterations", "evaluations": "level_evaluations
 
 T = TypeVar("T")
 ByCost = Annotated[dict[str, T], COSTS.keys]
+
+
+def reported_cap(arena: Arena, settings: ReportSettings) -> int:
+    """The cap at which costs are counted. Raises BadInput for one that the stored runs cannot stand for."""
+    wanted, cap = settings.max_iterations or arena.stop.max_iterations, arena.stop.max_iterations
+    remedy = f"Sweep with stop.max_iterations={wanted} instead."
+    if wanted > cap:
+        raise BadInput(f"report.max_iterations={wanted} is above {cap}, where the runs on {arena.label} stop. {remedy}")
+    if wanted < cap and arena.stop.target is None and settings.target is None:
+        raise BadInput(
+            f"report.max_iterations={wanted} needs a target. The runs on {arena.label} have none, and their errors "
+            f"are stored only for the whole budget of {cap}. {remedy}"
+        )
+    return wanted

@@ -7,6 +7,7 @@ In every table:
 - An `Estimate` x is the columns x, x_low and x_high: a 95% interval, unless the ends are called quartiles.
 - NaN is "undefined". Infinity means that too many runs were unsolved, or diverged, for a finite figure.
 - `cost` is a name in `COSTS`. Seconds are NaN or absent where they may not be compared.
+- Figures in a cost are from the runs at the values tuned for it. All others are from those tuned for iterations.
 - Only `runs` and `sensitivity` draw on tuning runs.
 """
 
@@ -22,10 +23,10 @@ from bench.analyse.comparisons import Comparison
 from bench.analyse.family import family
 from bench.analyse.findings import ArenaRow, Findings
 from bench.analyse.frames import Row, frame
+from bench.analyse.loading import samples
 from bench.analyse.looser import LooserTest
 from bench.analyse.prediction import ErrorTest, Prediction
 from bench.analyse.runs import runs_table
-from bench.analyse.sample import samples
 from bench.analyse.standings import Speedup, speedup_rows
 from bench.analyse.summary import Summary
 from bench.analyse.tuning import Point, Tuned, points
@@ -51,6 +52,7 @@ class Analysis:
     speedups = _table(Speedup, lambda found: speedup_rows(found.standings))
     looser = _table(LooserTest, lambda found: found.looser)
     solved = _table(progress.Solved, lambda found: progress.solved_shares(found.samples))
+    spread = _table(progress.RunCost, lambda found: chain(*map(progress.run_costs, found.samples)))
     curves = _table(progress.CurvePoint, lambda found: chain(*map(progress.median_curve, found.samples)))
     targets = _table(progress.TargetRow, lambda found: chain(*map(progress.cost_by_target, found.samples)))
     prediction = _table(Prediction, lambda found: found.predictions)
@@ -74,8 +76,12 @@ class Analysis:
 
 
 def analyse(results: Results, settings: ReportSettings) -> Analysis:
-    """Raises BadInput for a target that was not kept."""
+    """Raises BadInput for a target or a cap that the stored runs cannot stand for."""
     plan = results.plan
-    arenas = [each for each in samples(plan.arenas, results.runs, settings.target) if each]
-    findings = [Findings(each, family(each, settings, ask_preset(plan, "pairs", each) or ())) for each in arenas]
+    arenas = samples(plan.arenas, results.runs, settings)
+    findings = [
+        Findings(each, family(each, settings, ask_preset(plan, "pairs", each) or ()), arena.stop.max_iterations)
+        for arena, each in zip(plan.arenas, arenas, strict=True)
+        if each
+    ]
     return Analysis(plan, settings, findings, runs_table(results.runs, list(chain(*arenas))))

@@ -3,31 +3,16 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from bench.analyse.estimates import ALPHA, Estimate, Integers
+from bench.analyse.estimates import Estimate
+from bench.analyse.evidence import Basis, Evidence, pairing
 from bench.analyse.family import Family
-from bench.analyse.paired import Differences, holm, success_test
-from bench.analyse.sample import Sample, commonest
+from bench.analyse.outcomes import Outcome, decide, deciding_setting
+from bench.analyse.paired import holm
 from bench.costs import Cost
-
-Outcome = Literal[
-    "faster",
-    "no difference shown",
-    "faster but solves fewer",
-    "cap too short",
-    "machine too busy",
-    "tied",
-    "neither reached the target",
-    "too few restarts",
-    "target too loose",
-    "not paired",
-]
-
-BUSY = 0.05  # share of wall time spent waiting for a processor
 
 
 class Comparison(NamedTuple):
@@ -37,8 +22,10 @@ class Comparison(NamedTuple):
     a: str
     b: str
     cost: str
-    speedup: Estimate  # geometric mean of b's cost over a's: above 1, `a` is cheaper. NaN if neither solved any
-    p: float
+    # The geometric mean of b's cost over a's: above 1, `a` is cheaper. NaN if neither solved any, or if the charge
+    # for an unsolved run is not known.
+    speedup: Estimate
+    p: float  # for any difference: `p_all`, or twice the smaller of that and `p_solved` if both were tests
     p_holm: float
     capped: bool  # some run is unsolved, so the speed-up depends on the cap
     unit: str  # "restart" or "repeat"
@@ -48,137 +35,101 @@ class Comparison(NamedTuple):
     reached_b: int
     p_success: float  # for a difference in success rates
     detectable: float  # the factor found 4 times in 5; infinity if none could be; NaN if either solved under half
-    cpu_speedup: float  # for seconds on a busy machine, the speed-up in CPU time; else NaN
+    cpu_speedup: float  # for the seconds of runs that waited for a processor, the speed-up in CPU time; else NaN
     winner: str  # the label of `a` or `b`, or ""
     outcome: Outcome
     group: str  # as in `Summary`
+    reached_both: int
+    solved_speedup: Estimate  # over the starts that both solved
+    p_all: float  # for `speedup`
+    p_solved: float  # for `solved_speedup`
+    ahead: str  # the one that a significant test favours, even if it is no winner; or ""
+    basis: Basis  # which of the two speed-ups the outcome rests on
+    margin: float
+    decide_with: str  # overrides that should decide an undecided pair; else ""
+
+    @property
+    def loser(self) -> str:
+        return {self.a: self.b, self.b: self.a}.get(self.winner, "")
 
     @property
     def factor(self) -> Estimate:
-        """The speed-up to quote. There is none if one side solved nothing, since it would be the cap's."""
+        """The speed-up over all runs. There is none if one side solved nothing, since it would be the cap's."""
         return self.speedup if self.reached_a and self.reached_b else Estimate()
+
+    @property
+    def quoted(self) -> Estimate:
+        """The speed-up that goes with the outcome."""
+        return self.solved_speedup if self.basis == "solved runs" else self.factor
+
+    @property
+    def lead(self) -> float:
+        """To sort rivals by. One that solved nothing took little time, but is not near."""
+        known = (each.value for each in (self.quoted, self.solved_speedup) if not math.isnan(each.value))
+        return next(known, 0 if self.reached_b > self.reached_a else math.inf)
 
     def seen_from(self, label: str) -> Comparison:
         """The same comparison with `label` as `a`."""
         if label == self.a:
             return self
-        turned = self._replace(a=self.b, b=self.a, reached_a=self.reached_b, reached_b=self.reached_a)
-        return turned._replace(speedup=self.speedup.inverse(), cpu_speedup=1 / self.cpu_speedup)
-
-
-class Pairing(NamedTuple):
-    """The runs of two samples that began from the same weights: their places in each, and their units."""
-
-    a: Integers
-    b: Integers
-    units: Integers | None
-
-
-def pairing(a: Sample, b: Sample, one_cpu: bool = False) -> Pairing:
-    _, in_a, in_b = np.intersect1d(a.stored["start"], b.stored["start"], assume_unique=True, return_indices=True)
-    if one_cpu:
-        cpu_a, cpu_b = a.stored["cpu"][in_a], b.stored["cpu"][in_b]
-        same = (cpu_a == cpu_b) & (cpu_a == commonest(cpu_a[cpu_a == cpu_b].tolist()))
-        in_a, in_b = in_a[same], in_b[same]
-    repeats = [each.configuration.tuning.repeats for each in (a, b) if each.configuration.tuning]
-    # With unequal numbers of repeats, these are the smallest sets of restarts that share no tuning on either side.
-    return Pairing(in_a, in_b, a.stored["restart"][in_a] % math.gcd(*repeats) if repeats else None)
+        return self._replace(
+            a=self.b,
+            b=self.a,
+            reached_a=self.reached_b,
+            reached_b=self.reached_a,
+            speedup=self.speedup.inverse(),
+            solved_speedup=self.solved_speedup.inverse(),
+            cpu_speedup=1 / self.cpu_speedup,
+        )
 
 
 def compare(family: Family, cost: Cost, size: int | None = None) -> list[Comparison]:
     """Test the family's pairs. `size` is that of a larger family to correct for, if these are only part of it."""
-    pairs = [pair for pair in family.pairs if not cost.clocked or _can_be_timed(*pair)]
-    found = [_log_ratios(*pair, cost) for pair in pairs]
-    raw = [each.p() for each in found]
-    return [
-        _comparison(*pair, cost, differences, p, p_holm, size or len(raw), family.pairs[pair])
-        for pair, differences, p, p_holm in zip(pairs, found, raw, holm(raw, size), strict=True)
-    ]
+    tested = []
+    for pair, group in family.pairs.items():
+        a, b = (each.judged_in(cost) for each in pair)
+        pairs = pairing(a, b, one_cpu=cost.clocked)
+        if not cost.clocked or (a.configuration.compiled and b.configuration.compiled and len(pairs.a)):
+            tested.append((a, b, pairs, group))
+    found = [(Evidence(a, b, cost, pairs, size or len(tested)), group) for a, b, pairs, group in tested]
+    corrected = holm([each.p for each, _ in found], size)
+    return [_row(*each, p_holm, family.margin) for each, p_holm in zip(found, corrected, strict=True)]
 
 
-def _can_be_timed(a: Sample, b: Sample) -> bool:
-    return a.configuration.compiled and b.configuration.compiled and len(pairing(a, b, one_cpu=True).a) > 0
-
-
-def _log_ratios(a: Sample, b: Sample, cost: Cost, lenient: bool = False) -> Differences:
-    """Positive where `a` is cheaper. `lenient` charges b's capped runs only what they spent."""
-    pairs = pairing(a, b, cost.clocked)
-    most = max(a.spent(cost)[pairs.a].max(initial=0), b.spent(cost)[pairs.b].max(initial=0))
-    of_a, of_b = a.log_costs(cost, most), b.log_costs(cost, most)
-    if lenient:
-        cut = pairs.b[(b.status[pairs.b] == "capped") & a.solved[pairs.a]]
-        of_b[cut] = np.log(np.maximum(b.spent(cost)[cut], cost.least))
-    return Differences.of(of_b[pairs.b] - of_a[pairs.a], pairs.units)
-
-
-def _in_cpu_time(a: Sample, b: Sample, cost: Cost) -> Differences | None:
-    """A busy machine holds up long runs more than short ones. None unless it was busy."""
-    if all(each.waiting(cost).sum() <= BUSY * each.spent(cost).sum() for each in (a, b)):
-        return None
-    a, b = (replace(each, runs=each.runs | {cost.column: each.spent(cost) - each.waiting(cost)}) for each in (a, b))
-    return _log_ratios(a, b, cost)
-
-
-def _cut_short(faster: Sample, slower: Sample, cost: Cost) -> bool:
-    """The cap counts iterations, so it can stop a cheap method before it has spent as much as its rival needed."""
-    if cost.unsolved == "cap" or not (slower.status == "capped").any():
-        return False
-    differences = _log_ratios(faster, slower, cost, lenient=True)
-    return differences.values.mean() <= 0 or differences.p() >= ALPHA
-
-
-def _comparison(
-    a: Sample, b: Sample, cost: Cost, differences: Differences, p: float, p_holm: float, size: int, group: str
-) -> Comparison:
-    pairs = pairing(a, b, cost.clocked)
-    solved_a, solved_b = a.solved[pairs.a], b.solved[pairs.b]
-    reached_a, reached_b = int(solved_a.sum()), int(solved_b.sum())
-    speedup = differences.mean().exp() if reached_a + reached_b else Estimate()
-    p_success = success_test(solved_a, solved_b, pairs.units)
-    faster, slower, lead = (a, b, reached_a - reached_b) if speedup.value > 1 else (b, a, reached_b - reached_a)
-    quiet = _in_cpu_time(a, b, cost) if cost.clocked and reached_a + reached_b else None
-    cpu_speedup = math.nan if quiet is None else math.exp(quiet.values.mean())
-    outcome: Outcome
-    if not len(differences.values):
-        outcome = "not paired"
-    elif not reached_a + reached_b:
-        outcome = "neither reached the target"
-    elif a.too_loose or b.too_loose:
-        outcome = "target too loose"
-    elif not differences.values.any() and reached_a == reached_b:
-        outcome = "tied"
-    elif not differences.enough(size) and (differences.by_repeat or p_holm >= ALPHA):
-        outcome = "too few restarts"
-    elif p_holm >= ALPHA:
-        outcome = "no difference shown"
-    elif lead < 0 and p_success < ALPHA:
-        # Another cap could reverse this one. p_success is left uncorrected, which errs towards naming no winner.
-        outcome = "faster but solves fewer"
-    elif _cut_short(faster, slower, cost):
-        outcome = "cap too short"
-    elif quiet is not None and (quiet.p() >= ALPHA or (cpu_speedup > 1) != (speedup.value > 1)):
-        outcome = "machine too busy"
-    else:
-        outcome = "faster"
-    mostly_unsolved = 2 * min(reached_a, reached_b) < len(solved_a)
+def _row(found: Evidence, group: str, p_holm: float, margin: float) -> Comparison:
+    a, b, pairs, differences = found.a, found.b, found.pairs, found.charged.differences
+    decision = decide(found, p_holm, margin)
+    unknown = np.isnan(a.spent(found.cost)[pairs.a]).any() or np.isnan(b.spent(found.cost)[pairs.b]).any()
+    has_factor = any(found.reached) and not unknown
+    mostly_unsolved = 2 * min(found.reached) < len(pairs.a) and differences.enough(found.size)
     return Comparison(
         arena=a.arena.label,
         a=a.label,
         b=b.label,
-        cost=cost.name,
-        speedup=speedup,
-        p=p,
+        cost=found.cost.name,
+        speedup=found.charged.mean.exp() if has_factor else Estimate(),
+        p=found.p,
         p_holm=p_holm,
-        capped=min(reached_a, reached_b) < len(solved_a),
+        capped=found.capped,
         unit=differences.unit,
         n=len(differences.values),
-        pairs=len(solved_a),
-        reached_a=reached_a,
-        reached_b=reached_b,
-        p_success=p_success,
-        detectable=math.nan if mostly_unsolved and differences.enough(size) else differences.detectable(size),
-        cpu_speedup=cpu_speedup,
-        winner=faster.label if outcome == "faster" else "",
-        outcome=outcome,
+        pairs=len(pairs.a),
+        reached_a=found.reached[0],
+        reached_b=found.reached[1],
+        p_success=found.p_success,
+        detectable=math.nan
+        if mostly_unsolved
+        else min(each.differences.detectable(found.size * len(found.tests)) for each in found.tests),
+        cpu_speedup=found.in_cpu_time.charged.mean.exp().value if has_factor and found.in_cpu_time else math.nan,
+        winner=decision.ahead if decision.outcome == "faster" else "",
+        outcome=decision.outcome,
         group=group,
+        reached_both=int(found.both.sum()),
+        solved_speedup=found.solved.mean.exp(),
+        p_all=found.charged.p,
+        p_solved=found.solved.p,
+        ahead=decision.ahead,
+        basis=decision.basis,
+        margin=margin,
+        decide_with=deciding_setting(found, decision, margin),
     )

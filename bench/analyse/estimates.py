@@ -44,10 +44,12 @@ def totals(values: NDArray[Any], units: Integers | None) -> Array:
     """The sum within each unit that has any runs, along the first axis."""
     if units is None:
         return values.astype(float)
-    present, places = np.unique(units, return_inverse=True)
+    present = np.bincount(units) > 0
+    if values.ndim == 1:
+        return np.bincount(units, values)[present].astype(float)
     sums = np.zeros((len(present), *values.shape[1:]))
-    np.add.at(sums, places, values.astype(float))
-    return sums
+    np.add.at(sums, units, values.astype(float))
+    return sums[present]
 
 
 def quantile(ordered: Array, share: float) -> Array:

@@ -7,7 +7,7 @@ from itertools import combinations
 from bench.analyse.sample import Sample
 from bench.records import Configuration, ReportSettings
 
-MOST_PAIRS = 105  # those of 15 configurations
+MOST_PAIRS = 1225  # those of 50 configurations. Among more, the smallest p of the sign flips would be too large
 TUNED = "tuned"
 
 Pair = tuple[Sample, Sample]
@@ -28,6 +28,7 @@ class Family:
     groups: tuple[Group, ...]
     pairs: dict[Pair, str]  # in the plan's order, each with the name of its group
     complete: bool  # every pair within a group is tested
+    margin: float  # costs within this factor are equivalent
 
 
 def family(samples: list[Sample], settings: ReportSettings, required: Iterable[Pair] = ()) -> Family:
@@ -47,7 +48,7 @@ def family(samples: list[Sample], settings: ReportSettings, required: Iterable[P
     for pair in required:
         pairs.setdefault(ordered(*pair), "")
     pairs = dict(sorted(pairs.items(), key=lambda item: (place[item[0][0]], place[item[0][1]])))
-    return Family(groups, pairs, few or all(len(group.members) <= 2 for group in groups))
+    return Family(groups, pairs, few or all(len(group.members) <= 2 for group in groups), settings.margin)
 
 
 def _groups(samples: list[Sample], settings: ReportSettings) -> tuple[Group, ...]:

@@ -7,13 +7,13 @@ from pathlib import PurePath
 from typing import Literal, NamedTuple
 
 from bench.analyse import prediction, tuning
-from bench.analyse.comparisons import BUSY, Comparison, compare
+from bench.analyse.comparisons import Comparison, compare
 from bench.analyse.family import Family
 from bench.analyse.looser import LooserTest, looser_tests
 from bench.analyse.sample import Sample
 from bench.analyse.standings import ErrorStanding, Standing, error_standing, standings, tests_of, winner_of
 from bench.analyse.summary import Summary, summarise
-from bench.costs import COSTS, ITERATIONS, ByCost
+from bench.costs import COSTS, EVALUATIONS, ITERATIONS, ByCost
 from bench.problems import SUITE
 from bench.records import Arena
 from mlp import ALGORITHMS
@@ -37,10 +37,20 @@ class ArenaRow(NamedTuple):
     cpus: str  # the processor models of the evaluation runs, joined by "; "
 
 
+class Flattered(NamedTuple):
+    """A configuration that stands better in iterations than in evaluations, since it makes more of them in each."""
+
+    label: str
+    evaluations: float  # in an iteration
+    test: Comparison  # in evaluations, from its side, against the nearest rival of which that is true
+    prominent: bool  # it leads in iterations, or is a user's own
+
+
 @dataclass(frozen=True)
 class Findings:
     samples: list[Sample]
     family: Family
+    trained_cap: int  # the arena's own, where `arena` has the report's
 
     @property
     def arena(self) -> Arena:
@@ -72,7 +82,7 @@ class Findings:
 
     @cached_property
     def summary(self) -> dict[str, Summary]:
-        return {row.configuration: row for row in summarise(self.samples, self.family)}
+        return {row.configuration: row for row in summarise(self.samples, self.family, self.comparisons)}
 
     @cached_property
     def comparisons(self) -> dict[str, list[Comparison]]:
@@ -86,7 +96,38 @@ class Findings:
     def looser(self) -> list[LooserTest]:
         # Among several groups only clear winners are named, so only their wins are tested again.
         named = [each for each in self.standings if each.won or len(self.family.groups) == 1]
-        return [row for name, cost in COSTS.items() for row in looser_tests(named, cost, len(self.comparisons[name]))]
+        sizes = {cost: len(self.comparisons[name]) for name, cost in COSTS.items()}
+        return [row for cost, size in sizes.items() for row in looser_tests(named, cost, size, self.family.margin)]
+
+    @cached_property
+    def flattered(self) -> list[Flattered]:
+        """Those that lose a win in evaluations, or gain a defeat; and a leader whose nearest win shrinks."""
+        paces = {each.label: each.per_iteration(EVALUATIONS) for each in self.samples}
+        leads = {
+            each.leader.label: each.tests[0].b for each in self.standings if each.cost is ITERATIONS and each.tests
+        }
+
+        def score(test: Comparison) -> int:
+            return (test.winner == test.a) - (test.winner == test.b)
+
+        found = []
+        for sample in [] if self.too_loose else self.samples:
+            label = sample.label
+            cheaper = [each for each in self.samples if paces[label] > self.family.margin * paces[each.label]]
+            before, after = (
+                tests_of(label, cheaper, self.comparisons[each.name]) for each in (ITERATIONS, EVALUATIONS)
+            )
+            tests = [
+                later
+                for earlier, later in zip(before, after, strict=True)
+                if score(later) < score(earlier)
+                or (leads.get(label) == earlier.b == earlier.loser and earlier.lead > self.family.margin * later.lead)
+            ]
+            if tests:
+                nearest = min(tests, key=lambda test: max(test.lead, test.seen_from(test.b).lead))
+                own = sample.configuration.algorithm not in ALGORITHMS
+                found.append(Flattered(label, paces[label], nearest, prominent=own or label in leads))
+        return sorted(found, key=lambda each: (not each.prominent, -each.evaluations))
 
     @cached_property
     def errors(self) -> dict[prediction.Rows, list[prediction.ErrorTest]]:
@@ -109,26 +150,18 @@ class Findings:
 
     @property
     def cpus(self) -> list[str]:
-        return sorted({cpu for each in self.samples for cpu in set(each.stored["cpu"].tolist())})
-
-    @property
-    def busy(self) -> bool:
-        """Whether the runs waited for a processor long enough to put a comparison of seconds in doubt."""
-        return any(
-            sum(each.waiting(cost).sum() - 2 * BUSY * each.spent(cost).sum() for each in self.samples) > 0
-            for cost in COSTS.values()
-            if cost.clocked and self.comparisons[cost.name]
-        )
+        return sorted({cpu for sample in self.samples for each in sample.tunings for cpu in each.cpus})
 
     @property
     def trained_apart(self) -> Comparison | None:
         """A narrow win by the clock, between configurations that were not trained side by side."""
-        started = {each.label: each.stored["started"] for each in self.samples}
-        for test in (test for name, tests in self.comparisons.items() if COSTS[name].clocked for test in tests):
-            a, b = started[test.a], started[test.b]
-            narrow = test.winner and 1 / LOAD_FACTOR < test.speedup.value < LOAD_FACTOR
-            if narrow and (a.max() < b.min() or b.max() < a.min()):
-                return test
+        for cost in (each for each in COSTS.values() if each.clocked):
+            started = {each.label: each.judged_in(cost).stored["started"] for each in self.samples}
+            for test in self.comparisons[cost.name]:
+                a, b = started[test.a], started[test.b]
+                narrow = test.winner and 1 / LOAD_FACTOR < test.lead < LOAD_FACTOR
+                if narrow and (a.max() < b.min() or b.max() < a.min()):
+                    return test
         return None
 
     def winner(self, cost: str) -> str:

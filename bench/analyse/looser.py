@@ -22,7 +22,7 @@ class LooserTest(NamedTuple):
     test: Comparison
 
 
-def looser_tests(standings: list[Standing], cost: Cost, size: int) -> Iterator[LooserTest]:
+def looser_tests(standings: list[Standing], cost: Cost, size: int, margin: float) -> Iterator[LooserTest]:
     """Whether the leaders' wins hold. No new win is looked for: each further look would add false verdicts."""
     wins = [
         (each.leader, next(rival for rival in each.contenders if rival.label == test.b), each.group.name)
@@ -31,10 +31,10 @@ def looser_tests(standings: list[Standing], cost: Cost, size: int) -> Iterator[L
         if each.cost is cost and test.winner == test.a
     ]
     for level in _levels(wins[0][0]) if wins else ():
-        at = {sample: sample.at(level) for sample in {each for a, b, _ in wins for each in (a, b)}}
+        at = {sample: sample.judged_in(cost).at(level) for sample in {each for a, b, _ in wins for each in (a, b)}}
         if any(each.too_loose for each in at.values()):
             return
-        again = Family((), {(at[a], at[b]): group for a, b, group in wins}, complete=False)
+        again = Family((), {(at[a], at[b]): group for a, b, group in wins}, complete=False, margin=margin)
         yield from (LooserTest(level, test) for test in compare(again, cost, size))
 
 

@@ -51,7 +51,7 @@ class Differences(NamedTuple):
         mean = float(self.values.mean())
         if n in BOOTSTRAPPED and not self.by_repeat:
             return Estimate(mean, *bootstrap_interval(self.values))
-        half = student(n) * self._standard_error()
+        half = student(n) * self.standard_error()
         return Estimate(mean, mean - half, mean + half)
 
     def enough(self, family: int) -> bool:
@@ -64,9 +64,9 @@ class Differences(NamedTuple):
             return math.inf
         if not self.values.any():
             return math.nan
-        return Estimate(_standard_errors_needed(len(self.values), family) * self._standard_error()).exp().value
+        return Estimate(_standard_errors_needed(len(self.values), family) * self.standard_error()).exp().value
 
-    def _standard_error(self) -> float:
+    def standard_error(self) -> float:
         return float(self.values.std(ddof=1)) / math.sqrt(len(self.values))
 
 

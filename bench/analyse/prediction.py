@@ -7,8 +7,8 @@ from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 
-from bench.analyse.comparisons import pairing
 from bench.analyse.estimates import ALPHA, Estimate, median
+from bench.analyse.evidence import pairing
 from bench.analyse.family import Family
 from bench.analyse.paired import Differences, holm, signed_ranks
 from bench.analyse.sample import Sample

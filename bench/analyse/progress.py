@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bench.analyse.estimates import Estimate, medians, quantile
+from bench.analyse.estimates import Estimate, median, medians, quantile
 from bench.analyse.sample import Sample
 from bench.analyse.summary import most_spent
 from bench.costs import COSTS, ITERATIONS, ByCost, Cost
 from mlp import Array
 
-MOST_CORNERS = 200
+MOST_CORNERS = 100
+MOST_POINTS = 100
 
 
 class Solved(NamedTuple):
@@ -22,6 +23,18 @@ class Solved(NamedTuple):
     cost: str
     value: float
     share: float  # of all finished runs, solved by that cost
+
+
+class RunCost(NamedTuple):
+    """An evaluation run. Of very many, only some are kept, evenly spaced in the order of their costs."""
+
+    arena: str
+    configuration: str
+    cost: str
+    status: str
+    value: float  # what it spent
+    median: float  # of all its configuration's runs
+    unsolved: int  # among those
 
 
 class CurvePoint(NamedTuple):
@@ -51,8 +64,9 @@ class TargetRow(NamedTuple):
 
 def solved_shares(samples: list[Sample]) -> Iterator[Solved]:
     limits = {cost: samples[0].cap if cost.unsolved == "cap" else most_spent(samples, cost) for cost in COSTS.values()}
-    for sample in samples:
+    for whole in samples:
         for cost, limit in limits.items():
+            sample = whole.judged_in(cost)
             kept = sample.comparable(cost)
             if sample.target is None or not kept.any():
                 continue
@@ -64,6 +78,18 @@ def solved_shares(samples: list[Sample]) -> Iterator[Solved]:
                 yield Solved(sample.arena.label, sample.label, cost.name, value=values[corner], share=shares[corner])
 
 
+def run_costs(whole: Sample) -> Iterator[RunCost]:
+    for name, cost in COSTS.items() if whole.target is not None else ():
+        sample = whole.judged_in(cost)
+        kept = sample.comparable(cost)
+        spent, status = sample.spent(cost)[kept], sample.status[kept]
+        needed = np.where(sample.solved[kept], spent, np.inf)
+        middle, unsolved = median(needed).value, int(np.isinf(needed).sum())
+        places = np.linspace(0, len(spent) - 1, min(len(spent), MOST_POINTS)).round().astype(int)
+        for run in np.argsort(needed, kind="stable")[places]:
+            yield RunCost(sample.arena.label, sample.label, name, status[run], spent[run], middle, unsolved)
+
+
 def median_curve(sample: Sample) -> Iterator[CurvePoint]:
     if not len(sample):
         return
@@ -72,10 +98,11 @@ def median_curve(sample: Sample) -> Iterator[CurvePoint]:
     lengths = np.array([len(each) for each in sample.stored["curve_iterations"]])
     ends = np.cumsum(lengths) - 1
     errors[np.isnan(errors)] = np.inf
-    errors[ends[sample.stored["status"] == "diverged"]] = np.inf
+    errors[ends[sample.stored["diverged"]]] = np.inf
     # All runs keep the same iterations, but for their last. So the longest run's points serve for all.
     longest = int(iterations[ends].argmax())
     grid = np.asarray(sample.stored["curve_iterations"][longest])
+    grid = grid[grid <= sample.cap]
     places = np.minimum((ends - lengths + 1)[:, None] + np.arange(len(grid)), ends[:, None])
     ordered = np.sort(errors[places], axis=0)
     for iteration, *error in zip(grid, *(quantile(ordered, share) for share in (0.5, 0.25, 0.75)), strict=True):
@@ -87,7 +114,7 @@ def cost_by_target(sample: Sample) -> Iterator[TargetRow]:
     if not len(sample):
         return
     reached = np.isfinite(_needed(sample, ITERATIONS)).sum(axis=0)
-    figures = {name: _to_each_target(sample, cost) for name, cost in COSTS.items()}
+    figures = {name: _to_each_target(sample.judged_in(cost), cost) for name, cost in COSTS.items()}
     for place, target in enumerate((*sample.arena.levels, *([] if stop is None else [stop]))):
         costs = {name: each[place] for name, each in figures.items()}
         yield TargetRow(sample.arena.label, sample.label, target, runs=len(sample), reached=reached[place], costs=costs)
@@ -102,7 +129,7 @@ def _needed(sample: Sample, cost: Cost) -> Array:
 def _to_each_target(sample: Sample, cost: Cost) -> list[CostToTarget]:
     kept = sample.comparable(cost)
     needed, spent = _needed(sample, cost)[kept], sample.stored[cost.column][kept, None]
-    total, successes = np.minimum(needed, spent).sum(axis=0), np.isfinite(needed).sum(axis=0)
+    total, successes = np.where(np.isfinite(needed), needed, spent).sum(axis=0), np.isfinite(needed).sum(axis=0)
     ert = np.where(successes > 0, total / np.maximum(successes, 1), np.inf if kept.any() else np.nan)
     found = medians(needed, None if sample.units is None else sample.units[kept])
-    return [CostToTarget(Estimate(*median), each) for median, each in zip(found.T, ert, strict=True)]
+    return [CostToTarget(Estimate(*middle), each) for middle, each in zip(found.T, ert, strict=True)]

@@ -1,11 +1,11 @@
 """The tidy table of runs: its id, _LABELS, a column for each hyperparameter, and _AFTER.
 
-Evaluation runs have their status and costs at the report's target, and no `cpu_seconds` if that cut them back. Errors
-are always those at a run's real end. A hyperparameter that is named like another column is `algorithm.<name>`.
+Evaluation runs have their status and costs at the report's target, and no `cpu_seconds` if that cut them back. One that
+the report's cap cut back has no cost but its iterations. Errors are always those at a run's real end. A
+hyperparameter that is named like another column is `algorithm.<name>`.
 """
 
-import json
-
+import msgspec
 import numpy as np
 import pandas as pd
 
@@ -13,7 +13,7 @@ from bench.analyse.sample import Sample
 from bench.costs import CROSSINGS
 from bench.store.schema import SCORES
 
-_LABELS = ("arena", "configuration", "problem", "algorithm", "mode", "batch_size")
+_LABELS = ("arena", "configuration", "problem", "algorithm", "mode", "batch_size", "tuned_for")
 _AFTER = (
     *("stage", "seed", "restart", "repeat", "trial", "target", "max_iterations", "status", "iterations"),
     *("iterations_to_target", "evaluations", "wall_seconds", "cpu_seconds"),
@@ -24,7 +24,10 @@ _AFTER = (
 
 def runs_table(stored: pd.DataFrame, samples: list[Sample]) -> pd.DataFrame:
     owner, target = np.full(len(stored), -1), np.full(len(stored), np.nan)
-    changed = {name: stored[name].to_numpy(copy=True) for name in ("status", "cpu_seconds", *CROSSINGS)}
+    names = ("status", "max_iterations", "cpu_seconds", *CROSSINGS)
+    changed = {name: stored[name].to_numpy(copy=True) for name in names}
+    changed["evaluations"] = changed["evaluations"].astype(float)
+    samples = [each for sample in samples for each in sample.tunings]
     for index, sample in enumerate(samples):
         rows, trials = sample.stored["row"], sample.trials["row"]
         owner[rows] = owner[trials] = index
@@ -33,7 +36,8 @@ def runs_table(stored: pd.DataFrame, samples: list[Sample]) -> pd.DataFrame:
             values[rows] = sample.runs[name]
     labels = pd.DataFrame([_labels(sample) for sample in samples], columns=_LABELS).astype({"batch_size": "Int64"})
     table = stored[["run", *(name for name in _AFTER if name in stored)]].reset_index(drop=True)
-    table = table.assign(target=target, **changed).astype({"repeat": "Int64", "trial": "Int64"})
+    table = table.assign(target=target, **changed).astype(dict.fromkeys(("repeat", "trial"), "Int64"))
+    table["evaluations"] = table["evaluations"].astype("Int64" if table["evaluations"].hasnans else int)
     table["iterations_to_target"] = table["iterations"].astype("Int64").where(table["status"] == "reached")
     hyperparameters = _hyperparameters(stored["hyperparameters"])
     parts = [table[["run"]], labels.take(owner).reset_index(drop=True), hyperparameters, table[list(_AFTER)]]
@@ -42,12 +46,15 @@ def runs_table(stored: pd.DataFrame, samples: list[Sample]) -> pd.DataFrame:
 
 def _labels(sample: Sample) -> tuple[object, ...]:
     each = sample.configuration
-    return sample.arena.label, each.label, sample.arena.problem.name, each.algorithm, each.mode, each.batch_size
+    names = sample.arena.label, each.label, sample.arena.problem.name
+    return *names, each.algorithm, each.mode, each.batch_size, ",".join(sample.tuned_for) or None
 
 
 def _hyperparameters(texts: pd.Series) -> pd.DataFrame:
     codes, distinct = pd.factorize(texts)
-    values = pd.DataFrame([json.loads(text) for text in distinct], index=range(len(distinct)), dtype=float)
+    values = pd.DataFrame(
+        msgspec.json.decode(f"[{','.join(distinct.tolist())}]"), index=range(len(distinct)), dtype=float
+    )
     taken = {"run", *_LABELS, *_AFTER}
     values.columns = [f"algorithm.{name}" if name in taken else name for name in values.columns]
     return values.take(codes).reset_index(drop=True)

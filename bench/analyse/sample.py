@@ -5,16 +5,15 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from bench.analyse.estimates import Flags, Integers, median
-from bench.costs import CROSSINGS, Cost
+from bench.costs import CROSSINGS, ITERATIONS, Cost
 from bench.errors import BadInput
 from bench.records import Arena, Configuration
 from mlp import Array
@@ -24,18 +23,39 @@ Columns = dict[str, NDArray[Any]]
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """The finished runs, in the order of their seeds and restarts."""
+    """The finished runs, in the order of their seeds and restarts.
 
-    arena: Arena
+    Of several tunings, these are the runs of the first, which is for iterations. `judged_in` gives the others.
+    """
+
+    arena: Arena  # with the report's cap
     configuration: Configuration
-    stored: Columns  # each column as the store has it, at the stop target
-    trials: Columns  # likewise, the tuning runs
+    stored: Columns  # each column as the store has it, at the stop target and the report's cap; crossings as matrices
+    trials: Columns  # the tuning runs, as stored
     cpu: str  # the commonest processor model in the arena
     target: float | None
     runs: Columns  # as `stored`, with the status and the costs at `target`
+    tuned_for: tuple[str, ...] = ()  # costs; or "error", with no stop target
+    others: dict[str, Sample] = field(default_factory=dict)  # by the costs that have a tuning of their own
 
     def __len__(self) -> int:
         return len(self.solved)
+
+    def judged_in(self, cost: Cost) -> Sample:
+        """The runs at the values that were tuned for this cost."""
+        return self.others.get(cost.name, self)
+
+    @property
+    def tunings(self) -> list[Sample]:
+        return [self, *dict.fromkeys(self.others.values())]
+
+    @property
+    def missing(self) -> int:
+        return sum(self.configuration.planned_runs[0] - len(each) for each in self.tunings)
+
+    @cached_property
+    def cpus(self) -> set[str]:
+        return set(self.stored["cpu"].tolist())
 
     @property
     def label(self) -> str:
@@ -77,7 +97,7 @@ class Sample:
         """How many runs met the target before any training."""
         return int((self.solved & (self.runs["iterations"] == 0)).sum())
 
-    @property
+    @cached_property
     def too_loose(self) -> bool:
         return self.met_by_mean or 2 * self.met_at_start > len(self)
 
@@ -87,7 +107,20 @@ class Sample:
         return final_errors(self.stored, column, kept)
 
     def spent(self, cost: Cost) -> Array:
-        return self.runs[cost.column].astype(float)
+        """NaN where the report's cap cut a run back, since only its iterations are known there."""
+        return np.asarray(self.runs[cost.column], dtype=float)
+
+    def at_least(self, cost: Cost) -> Array:
+        """What was spent, or where that is not known, what had been by the last level that was crossed."""
+        spent = self.spent(cost)
+        if not np.isnan(spent).any():
+            return spent
+        return np.where(np.isnan(spent), np.nan_to_num(self.levels(cost), posinf=0).max(axis=1, initial=0), spent)
+
+    def per_iteration(self, cost: Cost) -> float:
+        kept = self.comparable(cost) & ~np.isnan(self.spent(cost))
+        done = self.spent(ITERATIONS)[kept].sum()
+        return float(self.spent(cost)[kept].sum() / done) if done else math.nan
 
     def comparable(self, cost: Cost) -> Flags:
         """The runs whose cost may stand beside that of the arena's other runs."""
@@ -97,63 +130,41 @@ class Sample:
         """What the tests compare. A diverged run ends early, so an unsolved one is charged the cap or the `most`."""
         # A start that meets the target meets it for every configuration, so that pair is a tie.
         needed = np.where(self.runs["iterations"] > 0, self.spent(cost), 0)
-        charge = self.cap + 1 if cost.unsolved == "cap" else most
+        charge = most if cost.clocked else max(most, self.cap + 1)
         return np.log(np.maximum(np.where(self.solved, needed, charge), cost.least))
 
     def levels(self, cost: Cost) -> Array:
         """The cost to each of the arena's levels; infinite where it was never crossed."""
-        spent = np.array(self.stored[CROSSINGS[cost.column]].tolist(), dtype=float)
-        return np.where(spent >= 0, spent, np.inf).reshape(len(self), len(self.arena.levels))
+        return np.where(self.stored[CROSSINGS[ITERATIONS.column]] >= 0, self.stored[CROSSINGS[cost.column]], np.inf)
 
-    def waiting(self, cost: Cost) -> Array:
-        """The part of a clocked cost in which other work had the processor."""
+    @property
+    def working(self) -> Array:
+        """The share of each run's wall time in which it had a processor."""
         wall, cpu = self.stored["wall_seconds"], self.stored["cpu_seconds"]
         # A coarse CPU clock reads zero for a short run, which tells nothing.
-        working = np.divide(cpu, wall, out=np.ones(len(self)), where=(cpu > 0) & (cpu < wall))
-        return np.asarray(self.spent(cost) * (1 - working))
+        return np.asarray(np.divide(cpu, wall, out=np.ones(len(self)), where=(cpu > 0) & (cpu < wall)))
+
+    @cached_property
+    def waited(self) -> float:
+        """The share of all their wall time in which other work had it."""
+        wall = np.nan_to_num(self.runs["wall_seconds"])
+        return float((wall * (1 - self.working)).sum() / wall.sum()) if wall.any() else 0.0
 
     def at(self, level: float) -> Sample:
         """The runs as they would have been with a looser target."""
         index = self.arena.levels.index(level)
-        ends = {total: np.array([each[index] for each in self.stored[name]]) for total, name in CROSSINGS.items()}
+        ends = {total: self.stored[name][:, index] for total, name in CROSSINGS.items()}
         solved = ends["iterations"] >= 0
         ends |= {"status": np.array("reached"), "cpu_seconds": np.array(np.nan)}
         changed = {name: np.where(solved, values, self.stored[name]) for name, values in ends.items()}
-        return replace(self, target=level, runs=self.stored | changed)
+        moved = {each: each.at(level) for each in self.tunings[1:]}
+        others = {name: moved[each] for name, each in self.others.items()}
+        return replace(self, target=level, runs=self.stored | changed, others=others)
 
 
 def final_errors(runs: Columns, column: str, kept: bool = False) -> Array:
-    lost = np.isnan(runs[column]) | ((runs["status"] == "diverged") & (not kept))
+    lost = np.isnan(runs[column]) | (runs["diverged"] & (not kept))
     return np.where(lost, np.inf, runs[column])
-
-
-def samples(arenas: tuple[Arena, ...], runs: pd.DataFrame, target: float | None) -> list[list[Sample]]:
-    """Each arena's samples, at `target`, or at the stop target if that is None."""
-    columns = {name: runs[name].to_numpy() for name in runs.columns if name != "started"}
-    columns["started"] = runs["started"].to_numpy("datetime64[ms]")
-    columns["row"] = np.arange(len(runs))
-    # Runs with the same start began from the same weights.
-    columns["start"] = runs.groupby(["seed", "restart"]).ngroup().to_numpy()
-    places = runs.groupby(["arena", "configuration", "stage"], sort=False).indices
-
-    def select(arena: Arena, configuration: Configuration, stage: str) -> Columns:
-        rows = places.get((arena.id, configuration.id, stage), np.arange(0))
-        if configuration.tuned:
-            rows = rows[[not isinstance(each, str) or each == "iterations" for each in columns["goal"][rows]]]
-        rows = rows[np.argsort(columns["start"][rows], kind="stable")]
-        return {name: values[rows] for name, values in columns.items()}
-
-    def of_arena(arena: Arena) -> list[Sample]:
-        level = kept_level(arena, target)
-        evaluated = [select(arena, each, "evaluate") for each in arena.configurations]
-        cpu = commonest(cpu for stored in evaluated for cpu in stored["cpu"])
-        whole = [
-            Sample(arena, each, stored, select(arena, each, "tune"), cpu, arena.stop.target, stored)
-            for each, stored in zip(arena.configurations, evaluated, strict=True)
-        ]
-        return whole if level is None else [each.at(level) for each in whole]
-
-    return list(map(of_arena, arenas))
 
 
 def commonest(cpus: Iterable[str]) -> str:

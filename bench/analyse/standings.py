@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from bench.analyse.comparisons import Comparison, Outcome
+from bench.analyse.comparisons import Comparison
 from bench.analyse.estimates import Estimate
 from bench.analyse.family import Family, Group
+from bench.analyse.outcomes import Outcome
 from bench.analyse.prediction import ErrorTest, Rows, median_errors
 from bench.analyse.sample import Sample
 from bench.analyse.summary import ranking
@@ -21,6 +22,7 @@ class Standing(NamedTuple):
     contenders: list[Sample]  # the members that took part in any test of this cost
     leader: Sample
     won: bool  # the leader was shown to beat each other contender
+    unbeaten: list[Sample]  # those that may be the fastest, in the order of their mean costs
     tests: list[Comparison]  # the leader's, the nearest rival first
     against_baseline: list[Comparison]  # the others' tests against the baseline
     gains: list[Comparison]  # those of them that were won, the largest first
@@ -42,6 +44,7 @@ class Speedup(NamedTuple):
     reached: int  # how many of its paired runs the configuration solved
     cost: str
     speedup: Estimate  # above 1, the configuration is cheaper. NaN if either solved none
+    solved_speedup: Estimate
     p_holm: float
     capped: bool
     unit: str
@@ -76,12 +79,14 @@ def standings(family: Family, comparisons: dict[str, list[Comparison]]) -> Itera
             if not (contenders := [each for each in group.members if each.label in tested]):
                 continue
             against = [test.seen_from(test.b) for test in tests_of(group.baseline.label, contenders, tests)]
-            gains = sorted((test for test in against if test.winner == test.a), key=lambda test: -test.speedup.value)
+            gains = sorted((test for test in against if test.winner == test.a), key=lambda test: -test.lead)
             winner, cost = winner_of(contenders, tests), COSTS[name]
-            leader = winner or (gains[0].a if gains and not family.complete else ranking(contenders, cost)[0].label)
-            # A rival that diverged at once took little time, but is not near.
-            own = sorted(tests_of(leader, contenders, tests), key=lambda t: (not t.n, not t.reached_b, t.speedup.value))
-            yield Standing(group, cost, contenders, members[leader], bool(winner), own, against, gains)
+            ranked = ranking(contenders, cost)
+            beaten = {test.loser for test in tests}
+            unbeaten = [each for each in ranked if each.label not in beaten] or ranked
+            leader = winner or (gains[0].a if gains and not family.complete else unbeaten[0].label)
+            own = sorted(tests_of(leader, contenders, tests), key=lambda test: (not test.n, test.lead))
+            yield Standing(group, cost, contenders, members[leader], bool(winner), unbeaten, own, against, gains)
 
 
 def error_standing(samples: list[Sample], tests: list[ErrorTest], rows: Rows) -> ErrorStanding:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bench.analyse.comparisons import Comparison
 from bench.analyse.estimates import Estimate, cost_per, median, success_rate
 from bench.analyse.family import Family
 from bench.analyse.sample import Sample
@@ -15,13 +16,23 @@ from mlp import STATUSES
 
 
 class CostSummary(NamedTuple):
+    """Of the runs at the values that were tuned for one cost."""
+
     median: Estimate = Estimate()  # unsolved runs count as infinity
     restricted_mean: Estimate = Estimate()  # they count as the cap
     ert: Estimate = Estimate()  # all cost spent, over the successes
+    success_rate: Estimate = Estimate()
+    median_status: str = ""
+    # The best and the worst place in its group that the tests leave open. 1 is the fastest.
+    rank_low: float = math.nan
+    rank_high: float = math.nan
 
 
 class Summary(NamedTuple):
-    """A row of summary.csv. For a fixed budget, the success rate and the costs are NaN."""
+    """A row of summary.csv. For a fixed budget, the success rate and the costs are NaN.
+
+    Of several tunings, all but `missing`, `costs` and the columns on seconds describe the one for iterations.
+    """
 
     arena: str
     configuration: str
@@ -37,7 +48,6 @@ class Summary(NamedTuple):
     stalled: int
     success_rate: Estimate
     costs: ByCost[CostSummary]
-    ert_evaluations: float
     seconds_per_iteration: float
     median_error: float  # the stop metric on the training rows, at the runs' ends
     timed: bool  # its seconds may be compared: the rule is compiled, and its runs are from the arena's main CPU model
@@ -53,6 +63,7 @@ def ranking(samples: list[Sample], cost: Cost) -> list[Sample]:
     most = most_spent(samples, cost)
 
     def key(sample: Sample) -> tuple[float, float]:
+        sample = sample.judged_in(cost)
         logs = sample.log_costs(cost, most)[sample.comparable(cost)]
         # Rounded, so that samples of different sizes that solved nothing are told apart by their errors.
         return (round(float(logs.mean()), 12), sample.median_error) if len(logs) else (math.inf, math.inf)
@@ -61,10 +72,26 @@ def ranking(samples: list[Sample], cost: Cost) -> list[Sample]:
 
 
 def most_spent(samples: list[Sample], cost: Cost) -> float:
-    return max(float(each.spent(cost)[each.comparable(cost)].max(initial=0)) for each in samples)
+    judged = (each.judged_in(cost) for each in samples)
+    return max(float(each.at_least(cost)[each.comparable(cost)].max(initial=0)) for each in judged)
 
 
-def summarise(samples: list[Sample], family: Family) -> Iterator[Summary]:
+def rank_ranges(family: Family, cost: Cost, tests: list[Comparison]) -> dict[str, tuple[int, int]]:
+    """Behind all that beat it, and before all that it beat. One that is in several groups gets the span of them all."""
+    ranges: dict[str, tuple[int, int]] = {}
+    for group in family.groups:
+        labels = {each.label for each in group.members if each.judged_in(cost).comparable(cost).any()}
+        won = [test for test in tests if test.winner and test.a in labels and test.b in labels]
+        wins, losses = Counter(test.winner for test in won), Counter(test.loser for test in won)
+        for label in labels:
+            own = 1 + losses[label], len(labels) - wins[label]
+            low, high = ranges.get(label, own)
+            ranges[label] = min(low, own[0]), max(high, own[1])
+    return ranges
+
+
+def summarise(samples: list[Sample], family: Family, comparisons: dict[str, list[Comparison]]) -> Iterator[Summary]:
+    ranges = {name: rank_ranges(family, COSTS[name], tests) for name, tests in comparisons.items()}
     ranked = ranking(samples, ITERATIONS)
     best = {sample.configuration.algorithm: sample for sample in reversed(ranked)}
     for sample in samples:
@@ -78,14 +105,16 @@ def summarise(samples: list[Sample], family: Family) -> Iterator[Summary]:
             mode=each.mode,
             tuned=each.tuning is not None,
             runs=len(sample),
-            missing=len(each.seeds) * each.restarts - len(sample),
+            missing=sample.missing,
             **{status: ends[status] for status in STATUSES},
             success_rate=success_rate(sample.solved, sample.units) if has_target else Estimate(),
-            costs={name: _in_cost(sample, cost) if has_target else CostSummary() for name, cost in COSTS.items()},
-            ert_evaluations=cost_per(sample.runs["evaluations"], sample.solved).value if has_target else math.nan,
-            seconds_per_iteration=_per_iteration(sample, SECONDS),
+            costs={
+                name: _in_cost(sample.judged_in(cost), cost, ranges[name]) if has_target else CostSummary()
+                for name, cost in COSTS.items()
+            },
+            seconds_per_iteration=sample.judged_in(SECONDS).per_iteration(SECONDS),
             median_error=sample.median_error,
-            timed=bool(sample.comparable(SECONDS).any()),
+            timed=bool(sample.judged_in(SECONDS).comparable(SECONDS).any()),
             rank=ranked.index(sample) + 1,
             best=best[each.algorithm] is sample,
             baseline=any(group.baseline is sample for group in family.groups),
@@ -101,13 +130,7 @@ def _median_status(ends: Counter[str]) -> str:
     return "" if not ends else "reached" if 2 * ends["reached"] >= ends.total() else "capped"
 
 
-def _per_iteration(sample: Sample, cost: Cost) -> float:
-    kept = sample.comparable(cost)
-    done = sample.spent(ITERATIONS)[kept].sum()
-    return float(sample.spent(cost)[kept].sum() / done) if done else math.nan
-
-
-def _in_cost(sample: Sample, cost: Cost) -> CostSummary:
+def _in_cost(sample: Sample, cost: Cost, ranges: dict[str, tuple[int, int]]) -> CostSummary:
     kept = sample.comparable(cost)
     spent, solved = sample.spent(cost)[kept], sample.solved[kept]
     units = None if sample.units is None else sample.units[kept]
@@ -116,6 +139,13 @@ def _in_cost(sample: Sample, cost: Cost) -> CostSummary:
         mean = Estimate(*np.minimum(mean, sample.cap).tolist())
     else:
         # A run that gave up early is charged what its whole budget would have taken.
-        whole = np.fmax(spent, sample.cap * _per_iteration(sample, cost))
+        whole = np.fmax(spent, sample.cap * sample.per_iteration(cost))
         mean = cost_per(np.where(solved | (sample.status[kept] == "capped"), spent, whole), kept[kept], units)
-    return CostSummary(median(np.where(solved, spent, np.inf), units), mean, cost_per(spent, solved, units))
+    return CostSummary(
+        median(np.where(solved, spent, np.inf), units),
+        mean,
+        cost_per(spent, solved, units),
+        success_rate(sample.solved, sample.units),
+        _median_status(Counter(sample.status.tolist())),
+        *ranges.get(sample.label, ()),
+    )

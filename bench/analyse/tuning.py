@@ -9,18 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bench.analyse.estimates import median
-from bench.analyse.sample import Columns, Sample, final_errors
-from bench.records import Range
+from bench.analyse.sample import Sample, final_errors
 
-EDGE = 0.1
+MOST_TRIALS = 150  # that are kept of a configuration's tuning runs
 
 
 class Tuned(NamedTuple):
-    """One row for each tuned configuration and hyperparameter."""
+    """One row for each tuned configuration, tuning and hyperparameter."""
 
     arena: str
     configuration: str
     algorithm: str
+    tuned_for: str  # as in runs.csv
     hyperparameter: str
     low: float
     high: float
@@ -31,9 +31,8 @@ class Tuned(NamedTuple):
     winner: float  # the median of the repeats' winning values
     winner_min: float
     winner_max: float
-    at_low: int  # how many repeats' winners lie in the lowest tenth of the range, on its scale
-    at_high: int
-    edge: str  # "low" or "high" if at least half of them do, else ""
+    below: int  # how many repeats' winners lie below the range
+    above: int
 
 
 class Result(NamedTuple):
@@ -52,39 +51,38 @@ class Point(NamedTuple):
     hyperparameter: str
     scale: str
     value: float
-    source: str  # "tuning": a trial, while the other hyperparameters vary too. "sweep": a configuration
+    source: str  # "tuning": a run of the first tuning, where other values vary too. "sweep": a configuration
     configuration: str
     series: str  # rows to join by a line: a name for what stays the same while the value varies
     outcome: Result
-    winner: bool  # a repeat's winning trial
+    winner: bool  # the value that a repeat chose. It need not have been tried, so it has no result
 
 
 def winners(sample: Sample) -> Iterator[Tuned]:
     configuration, tuning = sample.configuration, sample.configuration.tuning
-    if tuning is None or not configuration.tuned:
+    if tuning is None:
         return
-    for search in tuning.ranges:
-        values = [float(each[search.name]) for each in configuration.tuned[0].winners]
-        places = [_place(value, search) for value in values]
-        at_low, at_high = sum(each <= EDGE for each in places), sum(each >= 1 - EDGE for each in places)
-        yield Tuned(
-            arena=sample.arena.label,
-            configuration=sample.label,
-            algorithm=configuration.algorithm,
-            hyperparameter=search.name,
-            low=search.low,
-            high=search.high,
-            scale=search.scale,
-            trials=tuning.trials,
-            restarts=tuning.restarts,
-            repeats=tuning.repeats,
-            winner=median(np.array(values)).value,
-            winner_min=min(values),
-            winner_max=max(values),
-            at_low=at_low,
-            at_high=at_high,
-            edge="" if 2 * max(at_low, at_high) < len(values) else "low" if at_low > at_high else "high",
-        )
+    for tuned, runs in zip(configuration.tuned, sample.tunings, strict=False):
+        for search in tuning.ranges:
+            values = np.array([each[search.name] for each in tuned.winners], dtype=float)
+            yield Tuned(
+                arena=sample.arena.label,
+                configuration=sample.label,
+                algorithm=configuration.algorithm,
+                tuned_for=",".join(runs.tuned_for),
+                hyperparameter=search.name,
+                low=search.low,
+                high=search.high,
+                scale=search.scale,
+                trials=tuning.trials,
+                restarts=tuning.restarts,
+                repeats=tuning.repeats,
+                winner=median(values).value,
+                winner_min=values.min(),
+                winner_max=values.max(),
+                below=int((values < search.low).sum()),
+                above=int((values > search.high).sum()),
+            )
 
 
 def points(samples: list[Sample]) -> list[Point]:
@@ -97,16 +95,28 @@ def _point(sample: Sample, name: str, **cells: Any) -> Point:
 
 
 def _trial_points(sample: Sample) -> Iterator[Point]:
-    configuration, trials = sample.configuration, sample.trials
-    if configuration.tuning is None:
+    """The runs of the first few repeats, and the winners of all."""
+    configuration, trials, stop = sample.configuration, sample.trials, sample.arena.stop
+    if configuration.tuning is None or not configuration.tuned or not len(trials["row"]):
         return
-    by_trial = defaultdict(list)
-    for row, key in enumerate(zip(trials["repeat"].tolist(), trials["trial"].tolist(), strict=True)):
-        by_trial[key].append(row)
-    for (repeat, _), rows in sorted(by_trial.items()):
-        values = json.loads(trials["hyperparameters"][rows[0]])
-        won = bool(configuration.tuned) and configuration.tuned[0].winners[int(repeat)].items() <= values.items()
-        outcome = _result(sample, {name: column[rows] for name, column in trials.items()}, sample.arena.stop.target)
+    repeats = max(1, MOST_TRIALS // (configuration.tuning.trials * configuration.tuning.restarts))
+    rows = np.lexsort((trials["trial"], trials["repeat"]))[: (trials["repeat"] < repeats).sum()]
+    rows = rows[:: math.ceil(len(rows) / MOST_TRIALS) or 1]
+    solved = trials["status"][rows] == "reached"
+    if stop.target is None:
+        measure, results, shares = "error", final_errors(trials, stop.metric)[rows], np.full(len(rows), np.nan)
+    else:
+        measure, results, shares = "iterations", np.where(solved, trials["iterations"][rows], np.inf), solved * 1.0
+    tried = [
+        (
+            json.loads(trials["hyperparameters"][row]),
+            Result(measure, result, trials["max_iterations"][row], share),
+            False,
+        )
+        for row, result, share in zip(rows, results, shares, strict=True)
+    ]
+    chosen = [(each, Result(measure, math.nan, sample.cap, math.nan), True) for each in configuration.tuned[0].winners]
+    for values, outcome, won in tried + chosen:
         trial = {"source": "tuning", "series": sample.label, "outcome": outcome, "winner": won}
         for search in configuration.tuning.ranges:
             yield _point(sample, search.name, scale=search.scale, value=values[search.name], **trial)
@@ -137,24 +147,11 @@ def _swept_points(samples: list[Sample]) -> Iterator[Point]:
         scale = "log" if min(values) > 0 and max(values) >= 10 * min(values) else "linear"
         for value, sample in sorted(zip(values, members, strict=True), key=lambda pair: pair[0]):
             line = {"source": "sweep", "series": series, "scale": scale, "winner": False}
-            yield _point(sample, name, value=value, outcome=_result(sample, sample.runs, sample.target), **line)
+            yield _point(sample, name, value=value, outcome=_result(sample), **line)
 
 
-def _result(sample: Sample, runs: Columns, target: float | None) -> Result:
-    """Tuning stops a losing trial early, so its cap is its own."""
-    solved, caps = runs["status"] == "reached", runs["max_iterations"]
-    if target is None:
-        return Result("error", median(final_errors(runs, sample.arena.stop.metric)).value, int(caps.max()), math.nan)
-    caps = np.where(np.isin(runs["status"], ("diverged", "stalled")), sample.cap, caps)
-    mean = float(np.where(solved, runs["iterations"], caps).mean()) if solved.any() else math.inf
-    return Result("iterations", mean, int(caps.max()), float(solved.mean()))
-
-
-def _place(value: float, search: Range) -> float:
-    """Where a value lies in its range, from 0 to 1."""
-    points = np.array([search.low, value, search.high], dtype=float)
-    if search.scale != "linear":
-        # A whole-number winner may have been rounded to the very end of the scale.
-        with np.errstate(divide="ignore"):
-            points = np.log(points if search.scale == "log" else 1 - points)
-    return float((points[1] - points[0]) / (points[2] - points[0]))
+def _result(sample: Sample) -> Result:
+    if sample.target is None:
+        return Result("error", sample.median_error, sample.cap, math.nan)
+    mean = np.where(sample.solved, sample.runs["iterations"], sample.cap).mean() if sample.solved.any() else math.inf
+    return Result("iterations", float(mean), sample.cap, float(sample.solved.mean()))

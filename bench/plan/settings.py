@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import mlp
+from bench.costs import reported_cap
 from bench.errors import BadInput
 from bench.plan import grammar
 from bench.plan.keys import KEYS, listed
@@ -97,6 +98,8 @@ def require_reportable(settings: ReportSettings, arenas: Sequence[Arena]) -> Non
     for name in set(settings.match).difference(matchable):
         raise unknown("setting in report.match", name, matchable)
     for arena in arenas:
+        if arena.id or "max_iterations" not in arena.stop.auto:  # else a pilot has yet to choose the cap
+            reported_cap(arena, settings)
         if settings.target is not None and arena.stop.target is not None and settings.target < arena.stop.target:
             raise BadInput(
                 f"report.target={settings.target:g} is below {arena.stop.target:g}, where the runs on {arena.label} "

@@ -10,6 +10,7 @@ from bench.analyse.analysis import Analysis
 from bench.analyse.comparisons import Comparison
 from bench.analyse.family import Pair
 from bench.analyse.findings import Findings
+from bench.analyse.outcomes import DECIDED
 from bench.analyse.sample import Sample
 from bench.phrases import count
 from bench.presets.paper.claimed import BATCH, CLAIMED, COSINE, INCREMENTAL, MOSTLY, Judgement, Method, judge, result_of
@@ -128,11 +129,11 @@ def _pair_claims(samples: list[Sample]) -> Iterator[_PairClaim]:
 
 
 def _beats(test: Comparison) -> Judgement:
-    return "holds" if test.winner == test.a else "does not hold" if test.winner == test.b else "undecided"
+    return "holds" if test.winner == test.a else "does not hold" if test.outcome in DECIDED else "undecided"
 
 
 def _costs_little(test: Comparison) -> Judgement:
-    if test.outcome not in ("faster", "no difference shown", "tied"):
+    if test.outcome not in (*DECIDED, "no difference shown"):
         return "undecided"
     if test.speedup.high < LITTLE and test.reached_b >= MOSTLY * test.pairs:
         return "holds"
@@ -165,7 +166,7 @@ def _more_rows(findings: list[Findings], method: Method) -> Claim:
         return _untested(findings[0], 2, statement)
     (_, few), (found, many) = by_rows[min(by_rows)], by_rows[max(by_rows)]
     outcome: Judgement = "undecided"
-    if all(test.outcome in ("faster", "no difference shown") for test in (few, many)):
+    if all(test.outcome in (*DECIDED, "no difference shown") for test in (few, many)):
         # Unsolved runs of the batch method hide part of the speed-up, which matters on the side that must be smaller.
         if many.speedup.low > few.speedup.high and few.reached_b >= MOSTLY * few.pairs:
             outcome = "holds"

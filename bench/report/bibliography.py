@@ -24,7 +24,7 @@ def bibliography(analysis: Analysis) -> str:
         "hansen2021coco": has_target,
         "holm1979simple": not (analysis.comparisons.empty and analysis.errors.empty),
         "mcnemar1947note": (analysis.comparisons["unit"] == "restart").any(),
-        "sobol1967distribution": not analysis.tuning.empty,
+        "schuirmann1987comparison": (analysis.comparisons["outcome"] == "equivalent").any(),
         "dolan2002benchmarking": not analysis.profiles.empty,
         "friedman1937use": analysis.ranks["p_friedman"].notna().any(),
         "wilcoxon1945individual": analysis.ranks["p_holm"].notna().any(),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from bench.analyse.findings import Findings
+from bench.costs import COSTS
 from bench.phrases import count
 from bench.report.numbers import level
 from bench.report.sentences import Detail, listing
@@ -10,6 +11,7 @@ from bench.report.sentences import Detail, listing
 
 def caveats(found: Findings) -> Iterator[str]:
     yield from _retargeted(found)
+    yield from _recapped(found)
     yield from _tuning(found)
     if found.target is not None:
         yield from _seconds(found)
@@ -19,14 +21,11 @@ def caveats(found: Findings) -> Iterator[str]:
 
 def study_caveats(findings: list[Findings]) -> Iterator[str]:
     """Those that a reader must see even if no single arena's verdict is shown."""
-    rows = [row for found in findings for row in found.summary.values()]
-    if missing := sum(row.missing for row in rows):
-        planned = count(missing + sum(row.runs for row in rows), "planned run")
+    samples = [each for found in findings for each in found.samples]
+    if missing := sum(each.missing for each in samples):
+        planned = count(missing + sum(len(each) for sample in samples for each in sample.tunings), "planned run")
         yield f"{missing:,} of {planned} did not finish. Missing runs are left out, not counted as unsolved."
         yield "Slow runs are the likeliest to be missing, so run the sweep again to finish it before you quote this."
-    if any(found.busy for found in findings):
-        yield "The machine was busy: before you quote seconds, sweep again under another name on a quiet one."
-        yield Detail("Other work inflates the seconds of long runs most.")
 
 
 def _retargeted(found: Findings) -> Iterator[str]:
@@ -36,6 +35,20 @@ def _retargeted(found: Findings) -> Iterator[str]:
         yield f"The runs were trained for {original}, and their final and held-out errors belong to that."
         if any(each.configuration.tuning for each in found.samples):
             yield f"The hyperparameters were tuned for {original}, not for this target."
+
+
+def _recapped(found: Findings) -> Iterator[str]:
+    if found.trained_cap != found.arena.stop.max_iterations:
+        tuned = ", and the tuning," * any(each.configuration.tuning for each in found.samples)
+        yield (
+            f"Costs are counted up to {count(found.arena.stop.max_iterations, 'iteration')}, but final and held-out "
+            f"errors{tuned} belong to the cap of {found.trained_cap:,} that the runs had."
+        )
+        yield (
+            "The evaluations and seconds of a run that is cut back are not known, "
+            "so the means, expected running times and speed-ups that need them are left empty."
+        )
+        yield Detail("A rule whose schedule depends on the cap would have run differently.")
 
 
 def _tuning(found: Findings) -> Iterator[str]:
@@ -52,8 +65,15 @@ def _tuning(found: Findings) -> Iterator[str]:
         yield Detail(f"{ran} ran untuned; those results hold for their settings only.")
     if len(budgets) > 1:
         yield "The tuning budgets differ, which favours the configurations with more trials."
-    if edges := [f"a {row.edge} {row.hyperparameter} for {row.configuration}" for row in found.tuned if row.edge]:
-        yield Detail(f"Tuning often chose the edge of a range, so a wider one may help: {listing(edges)}.")
+    if found.target is not None:
+        tuned = [each for each in found.samples if each.tuned_for and found.arena.stop.target is not None]
+        if borrowed := [
+            name for name, cost in COSTS.items() if any(name not in each.judged_in(cost).tuned_for for each in tuned)
+        ]:
+            yield (
+                f"The hyperparameters were not tuned for {listing(borrowed, joint='or')}, which can wrong a rule "
+                "whose values change the cost of a step. Sweep again to tune for each cost."
+            )
 
 
 def _seconds(found: Findings) -> Iterator[str]:

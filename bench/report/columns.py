@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from bench.report.numbers import factor, number, p_value, with_interval
+from bench.report.numbers import factor, number, p_value, whole, with_interval
 from bench.report.table import Column
 
 Show = Callable[[float], str]
@@ -29,9 +29,22 @@ def estimate(title: str, name: str, show: Show = number, infinite: Cell = lambda
     return Column(title, cell)
 
 
-def unsolved(row: Any) -> str:
+def unsolved(cost: str) -> Cell:
     """What stands in place of a cost that too few runs reached."""
-    return {"capped": "> cap", "reached": "∞"}.get(row.median_status, str(row.median_status))
+
+    def cell(row: Any) -> str:
+        status = str(getattr(row, f"median_status_{cost}"))
+        return {"capped": "> cap", "reached": "∞"}.get(status, status)
+
+    return cell
+
+
+def rank_range(cost: str) -> Column:
+    def cell(row: Any) -> str:
+        ends = (getattr(row, f"rank_{end}_{cost}") for end in ("low", "high"))
+        return "–".join(dict.fromkeys(map(whole, ends)))
+
+    return Column("Rank", cell)
 
 
 def speedup(row: Any) -> str:

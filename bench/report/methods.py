@@ -32,8 +32,9 @@ def methods(analysis: Analysis) -> str:
     sentences += [
         f"Each configuration had {restarts} random restart{'' if restarts == '1' else 's'}, and all began a given "
         "restart from the same weights.",
-        "An iteration is one pass over the training rows.",
+        "An iteration is one pass over the training rows, and an evaluation is any pass that a rule asks for.",
         *_tuning(plan),
+        *_own_tunings(findings),
         *_statistics(analysis.settings, findings),
     ]
     return " ".join(dict.fromkeys(sentences))
@@ -57,6 +58,8 @@ def _setup(found: Findings) -> Iterator[str]:
         yield f"Each run had a budget of {cap}."
     else:
         yield f"A run stopped at a training {metric} of {level(stop.target, stop.metric)}, or after {cap}."
+    if found.trained_cap != stop.max_iterations:
+        yield f"That cap was applied afterwards, to runs with a cap of {found.trained_cap:,}."
     if stop.auto:
         chosen = listing(["target" if each == "target" else "cap" for each in stop.auto])
         yield f"A pilot, on seeds of its own, chose the {chosen}."
@@ -73,16 +76,28 @@ def _tuning(plan: Plan) -> Iterator[str]:
         return
     trials, restarts, repeats = map(extent, zip(*((t.trials, t.restarts, t.repeats) for t in tunings), strict=True))
     yield (
-        f"Each tuning tried Sobol points (trials: {trials}; restarts for each: {restarts}) on seeds that evaluation "
+        f"Each tuning spent trials × restarts runs (trials: {trials}; restarts: {restarts}) on seeds that evaluation "
         "never used."
     )
     if repeats != "1":
         yield f"It was repeated {repeats} times independently, and each winner ran its share of the restarts."
 
 
+def _own_tunings(findings: list[Findings]) -> Iterator[str]:
+    samples = [each for found in findings for each in found.samples]
+    if labels := list(dict.fromkeys(each.label for each in samples if each.others)):
+        yield (
+            f"The cost of a step depends on the values of {listing(labels, 20)}, so there each cost was judged at "
+            "values tuned for it, and final errors at those tuned for iterations."
+        )
+
+
 def _charge(cost: Cost) -> str:
-    most = "the longest time" if cost.clocked else f"the most {cost.name}"
-    return "the cap plus one iteration" if cost.unsolved == "cap" else f"{most} seen in the two configurations"
+    if cost.unsolved == "cap":
+        return "the cap plus one iteration"
+    if cost.clocked:
+        return "the longest time seen in the two configurations"
+    return f"the most {cost.name} seen in the two configurations (the cap plus one at the least)"
 
 
 def _statistics(settings: ReportSettings, findings: list[Findings]) -> Iterator[str]:
@@ -97,6 +112,11 @@ def _statistics(settings: ReportSettings, findings: list[Findings]) -> Iterator[
     if costs:
         charges = ", or ".join(map(_charge, COSTS.values()))
         yield f"A speed-up is the geometric mean ratio of paired costs, where an unsolved run takes {charges}."
+    if any(test.capped for test in costs):
+        yield (
+            "A pair with unsolved runs was also tested on the starts that both solved, with Bonferroni's correction "
+            "for the two tests; a win there had to agree in direction with the speed-up over all runs."
+        )
     if errors:
         yield "Final errors were compared by the geometric mean of their paired ratios."
     sizes = {(test.unit, test.n) for test in costs} | {(test.unit, test.n) for test in errors}
@@ -114,7 +134,11 @@ def _statistics(settings: ReportSettings, findings: list[Findings]) -> Iterator[
         yield f"P values are two-sided, with Holm's correction over {pairs}{agreeing}, for each arena and measure."
         yield "The level is 5%, and intervals are uncorrected 95% intervals."
     if costs:
-        yield "No winner is named where the faster configuration solved significantly fewer runs."
+        yield (
+            "Two configurations are equivalent if the interval of their speed-up on the starts that both solved lies "
+            f"within a factor of {settings.margin:g}, and their success rates agree to within it. No winner is named "
+            "where the faster configuration solved significantly fewer runs, by that factor or more."
+        )
     for name in (test.cost for test in costs if test.outcome == "cap too short"):
         spent = "time" if COSTS[name].clocked else name
         yield f"A win in {name} had to hold too with the loser's capped runs charged only the {spent} that they took."

@@ -84,7 +84,7 @@ def page(analysis: Analysis, tables: Sequence[Table], pictures: Sequence[Picture
         methods=methods(analysis),
         folded=len(plan.arenas) > OPEN_ARENAS,
         arenas=list(zip(plan.arenas, analysis.arenas.itertuples(), strict=True)),
-        evaluated=int(analysis.summary["runs"].sum()),
+        evaluated=int((analysis.runs["stage"] == "evaluate").sum()),
         tables=tables,
         pictures=pictures,
         undrawn=max(0, len(plan.arenas) - MAX_ARENAS),

@@ -12,7 +12,8 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from bench.costs import COSTS
+from bench.analyse.outcomes import LEVEL
+from bench.analyse.progress import MOST_POINTS
 from bench.report.axes import add_strip, log_axis, span
 from bench.report.chart import ArenaGroup, Chart, chart
 from bench.report.layout import LINE, Canvas, by_arena, figure_width, inches, shape, with_legend, wrapped
@@ -22,7 +23,8 @@ from bench.report.style import FAINT, INK, SMALL, STRIPE, Look, styled
 from bench.report.wording import UNTRAINED, capped_note, error_names, goal, median_interval, pairing, runs_each
 from mlp import Array
 
-_VECTOR_POINTS = 5000  # more are drawn as a bitmap, which keeps the files small and quick to open
+_VECTOR_POINTS = 1000  # more are drawn as a bitmap, which keeps the files small and quick to open
+_BOTH_SOLVED: dict[str, Any] = {**CROSS, "marker": "o", "markersize": 6.5, "fillstyle": "none", "color": INK}
 _NO_SPEEDUP = {
     "neither reached the target": "neither solved",
     "target too loose": "target too loose",
@@ -74,7 +76,7 @@ def _estimate(axes: Axes, row: int, value: float, ends: tuple[float, float], loo
 
 @styled()
 def costs(table: pd.DataFrame, canvas: Canvas, cost: str) -> Figure:
-    """Evaluation runs, with each one's cost as `value` and its configuration's as `median`."""
+    """`Analysis.spread`, for one cost."""
     figure, panels, places = _frame(table, canvas)
     dots: dict[str, Any] = {"linestyle": "", "clip_on": False, "in_layout": False}
     dots["rasterized"] = len(table) > _VECTOR_POINTS
@@ -89,7 +91,7 @@ def costs(table: pd.DataFrame, canvas: Canvas, cost: str) -> Figure:
             axes.set_xticks([])
         for name, runs in rows.groupby("configuration", sort=False):
             values, row = runs.loc[runs["status"] == "reached", "value"].clip(lower=low), places[name]
-            size, alpha = (2.6, 0.75) if len(runs) <= 100 else (1.6, max(0.05, 60 / len(runs)))
+            size, alpha = (2.6, 0.75) if len(runs) <= 50 else (1.8, 0.6)
             points = canvas.looks[name].points(size)
             points.update(markeredgewidth=0.45, alpha=alpha)
             axes.plot(values, row + 0.64 * jitter(len(values)), **dots, **points)
@@ -100,7 +102,7 @@ def costs(table: pd.DataFrame, canvas: Canvas, cost: str) -> Figure:
                 crosses = CROSS | dots
                 crosses.update(markersize=size, alpha=alpha, transform=axes.get_yaxis_transform())
                 axes.plot(across, row + 0.64 * jitter(unsolved), **crosses)
-                _label_right(axes, row, f"{unsolved:,}")
+                _label_right(axes, row, f"{runs['unsolved'].iloc[0]:,}")
             if values.empty:
                 _explain_empty_row(axes, row, "none solved")
     legend = {"median": legend_key(linestyle="", marker="|", markersize=6)}
@@ -114,21 +116,32 @@ def speedups(table: pd.DataFrame, canvas: Canvas) -> Figure:
     """`Analysis.speedups`, for one cost."""
     figure, panels, places = _frame(table, canvas)
     for axes, rows in panels:
-        ends = rows.loc[rows["reached"] > 0, ["speedup", "speedup_low", "speedup_high"]].to_numpy().ravel()
+        ends = (
+            rows.loc[rows["reached"] > 0, ["speedup", "speedup_low", "speedup_high", "solved_speedup"]]
+            .to_numpy()
+            .ravel()
+        )
         log_axis(axes.xaxis, span([0.8, 1.25, *ends], 0.06))
         axes.xaxis.set_label_text(f"Speed-up in {rows['cost'].iloc[0]}")
         axes.axvline(1, color=INK, linewidth=0.5, zorder=1)
         for each in rows.itertuples():
             look, row, won = canvas.looks[each.configuration], places[each.configuration], bool(each.winner)
-            if each.outcome in _NO_SPEEDUP or math.isnan(each.speedup):
+            if each.outcome in _NO_SPEEDUP or (math.isnan(each.speedup) and math.isnan(each.solved_speedup)):
                 unsolved = "the baseline solved none" if each.reached else "none solved"
                 _explain_empty_row(axes, row, _NO_SPEEDUP.get(each.outcome, unsolved))
-            else:
+                continue
+            if each.capped:
+                axes.plot(each.solved_speedup, row, **_BOTH_SOLVED)
+            if each.speedup > 0:
                 _estimate(axes, row, each.speedup, (each.speedup_low, each.speedup_high), look, 1.6 if won else 0.6)
-                _label_right(axes, row, factor(each.speedup) + "†" * bool(each.capped), bold=won)
+                mark = "†" * bool(each.capped) + " ≈" * (each.outcome in LEVEL)
+                _label_right(axes, row, factor(each.speedup) + mark, bold=won)
     baselines = table["baseline"].unique()
     label = f"baseline: {baselines[0]}" if len(baselines) == 1 else "baseline"
-    return with_legend(figure, {label: legend_key(linestyle="", marker="|", markersize=7, markeredgewidth=0.5)})
+    legend = {label: legend_key(linestyle="", marker="|", markersize=7, markeredgewidth=0.5)}
+    if (table["capped"] & table["solved_speedup"].notna()).any():
+        legend["on the starts that both solved"] = legend_key(**_BOTH_SOLVED)
+    return with_legend(figure, legend)
 
 
 def _exact(errors: Array, rows: pd.DataFrame) -> NDArray[np.bool_]:
@@ -171,22 +184,24 @@ def charts(group: ArenaGroup) -> Iterator[Chart]:
     shown = group.select(summary, lines=False)
     size = runs_each(shown.of(summary))
 
-    runs = analysis.runs[analysis.runs["stage"] == "evaluate"]
-    for cost, record in COSTS.items():
-        medians = summary[["arena", "configuration"]].assign(median=summary[f"median_{cost}"]).dropna()
-        table = shown.of(runs[["arena", "configuration", "status"]].assign(value=runs[record.column]).merge(medians))
+    for cost, table in shown.of(analysis.spread).groupby("cost", sort=False):
         if group.needed_training and (table["status"] == "reached").any():
             caption = f"Every run's {cost} to {goal(group.arenas)}; {size}. The median counts unsolved runs too. "
+            if summary["runs"].max() > MOST_POINTS:
+                caption += f"Of more than {MOST_POINTS} runs, that many are drawn, evenly spaced in rank. "
             caption += UNTRAINED * bool((table.loc[table["status"] == "reached", "value"] == 0).any())
             yield chart(f"costs-{cost}", caption, table, partial(costs, cost=cost), shown)
 
     for cost, table in shown.of(analysis.speedups).groupby("cost", sort=False):
-        compared = table[~table["outcome"].isin(list(_NO_SPEEDUP)) & table["speedup"].notna()]
+        compared = table[
+            ~table["outcome"].isin(list(_NO_SPEEDUP)) & table[["speedup", "solved_speedup"]].notna().any(axis=1)
+        ]
         if len(compared):
             caption = (
                 f"Speed-up in {cost} over {_baseline(table, analysis.settings.match)}: the geometric mean of paired "
                 f"ratios, with its 95% interval ({pairing(table)}). Above 1 is cheaper than the baseline. Bold marks "
-                f"a difference that the verdict accepts, after Holm's correction. {capped_note(compared)}"
+                f"a difference that the verdict accepts, after Holm's correction, and ≈ a configuration within a "
+                f"factor of {analysis.settings.margin:g} of the baseline. {capped_note(compared)}"
             )
             yield chart(f"speedups-{cost}", caption, table, speedups, shown)
 

@@ -8,7 +8,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bench.phrases import count
 from bench.report.axes import add_strip, log_axis, span
 from bench.report.chart import ArenaGroup, Chart, chart
 from bench.report.layout import Canvas, by_arena, grid, with_legend, wrapped
@@ -18,6 +17,7 @@ from bench.report.wording import printable, runs_each
 
 _MAX_PANELS = 16
 _RING: dict[str, Any] = {**CROSS, "marker": "o", "markersize": 6, "fillstyle": "none", "color": INK}
+_TICK: dict[str, Any] = {**CROSS, "marker": "|", "markersize": 6, "color": INK}
 _MEASURES = {"iterations": "restricted mean of iterations", "error": "median final error"}
 
 
@@ -58,22 +58,19 @@ def swept(table: pd.DataFrame, canvas: Canvas) -> Figure:
     return with_legend(figure, legend_of(table, canvas) | bounds)
 
 
-def _unfinished(trials: pd.DataFrame) -> pd.Series:
-    """A trial that was cut short may be far worse than its lower bound, so it gets no place on the scale."""
-    return ((trials["solved"] < 1) & ~trials["winner"]) | (trials["result"] == math.inf)
-
-
 @styled()
 def trials(table: pd.DataFrame, canvas: Canvas) -> Figure:
     """`Analysis.sensitivity` for tuning, with a panel for each configuration and hyperparameter of one arena."""
     parts = dict(list(table.groupby(["configuration", "hyperparameter"], sort=False)))
     figure, panels = grid(canvas, [name for name, _ in parts])
     for axes, ((name, _), part) in zip(panels, parts.items(), strict=True):
-        rows = _placed(axes, part, _unfinished(part))
-        axes.plot("place", "result", data=rows, linestyle="", alpha=0.75, **canvas.looks[name].points(2.8))
-        axes.plot("place", "result", data=rows[rows["winner"]], **_RING)
-    crosses = {"unfinished, off the scale": legend_key(**CROSS)} if _unfinished(table).any() else {}
-    return with_legend(figure, {"a repeat's winner": legend_key(**_RING), **crosses})
+        rows = _placed(axes, part, part["result"] == math.inf)
+        axes.plot("place", "result", data=rows, linestyle="", alpha=0.75, **canvas.looks[name].points(2.4))
+        chosen = rows.loc[rows["winner"], "place"]
+        axes.plot(chosen, [0.035] * len(chosen), transform=axes.get_xaxis_transform(), **_TICK)
+        axes.set_ylabel("Final error" if part["measure"].iloc[0] == "error" else "Iterations")
+    crosses = {"unfinished, off the scale": legend_key(**CROSS)} if (table["result"] == math.inf).any() else {}
+    return with_legend(figure, {"the value that a repeat chose": legend_key(**_TICK), **crosses})
 
 
 def _points(group: ArenaGroup, source: str) -> pd.DataFrame:
@@ -107,15 +104,12 @@ def tuning_charts(group: ArenaGroup) -> Iterator[Chart]:
     panel = points.groupby(["configuration", "hyperparameter"], sort=False).ngroup()
     figures = math.ceil(panel.nunique() / _MAX_PANELS)
     each = 4 * math.ceil(panel.nunique() / figures / 4)  # whole rows of panels
-    restarts = count(arena.within(group.analysis.tuning)["restarts"].max(), "tuning restart")
     for _, table in points.groupby(panel // each):
         caption = (
             f"Sensitivity to the tuned hyperparameters{f' in {arena.labels[0]}' * shown.canvas.titled}. A point is "
-            f"one trial: the {_MEASURES[table['measure'].iloc[0]]} over n = {restarts}, while the algorithm's other "
-            "hyperparameters vary too. "
+            "one tuning run of the first repeats, while the algorithm's other hyperparameters vary too. Of several "
+            "tunings, this is the one for iterations. "
         )
         if (table["solved"] < 1).any():
-            caption += "Crosses are losing trials with unsolved runs, or stopped once they could no longer win."
-        if (table["winner"] & (table["solved"] < 1)).any():
-            caption += " Some winners have unsolved runs too, which count at the cap."
+            caption += "Crosses are runs that were unsolved, or stopped once they could no longer win."
         yield chart("tuning", caption, table, trials, shown)

@@ -1,16 +1,19 @@
 """Paragraphs of a verdict, and the clauses that several of them share."""
 
 import math
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple, TypeVar
 
 from bench.analyse.comparisons import Comparison
 from bench.analyse.estimates import ALPHA, Estimate
+from bench.analyse.evidence import UNSEEN
 from bench.costs import COSTS
 from bench.phrases import count, listed
-from bench.report.numbers import factor, number
+from bench.report.numbers import factor, number, percent
 
 NOTABLE = 1.25
+
+T = TypeVar("T")
 
 
 class Detail(str):
@@ -35,6 +38,15 @@ def listing(names: Sequence[str], most: int = 3, joint: str = "and") -> str:
     return listed(names, joint, most if len(names) > most + 1 else most + 1)
 
 
+def alike(items: Iterable[T], key: Callable[[T], object]) -> list[list[T]]:
+    """In groups of which the same is to be said, so that it is said once."""
+    keyed = [(key(each), each) for each in items]
+    keys = [own for own, _ in keyed]
+    return [
+        [each for own, each in keyed if own == first] for place, first in enumerate(keys) if first not in keys[:place]
+    ]
+
+
 def interval(ratio: Estimate) -> str:
     ends = factor(ratio.low), factor(ratio.high)
     finer = number(ratio.low, padded=False), number(ratio.high, padded=False)
@@ -54,18 +66,25 @@ def in_cpu_time(test: Comparison) -> str:
     return f"; {factor(test.cpu_speedup)} times in CPU time" if change < 1 / NOTABLE or change > NOTABLE else ""
 
 
+def on_what(test: Comparison) -> str:
+    """The runs that the quoted factor is from, if some are unsolved."""
+    return " on the starts that both solved" if test.basis == "solved runs" else " at this cap" * test.capped
+
+
 def statement(test: Comparison, a: str | None = None, b: str | None = None) -> str:
     """One comparison as a clause, whatever its outcome. `a` and `b` are names to use in place of the labels.
 
     It starts with a name, which keeps its case, so it can open a sentence as well as follow a colon.
     """
     a, b = a or test.a, b or test.b
-    if test.speedup.value < 1 or test.reached_b > test.reached_a == 0:
+    if test.ahead == test.b if test.ahead else test.lead < 1 and test.outcome != "equivalent":
         test, a, b = test.seen_from(test.b), b, a
-    times = f"{factor(test.factor.value)} times as fast as {b}{' at this cap' * test.capped}"
-    shown = evidence(test.factor, test.p, test.p_holm) + in_cpu_time(test)
+    ratio = test.quoted
+    times = f"faster than {b}" if math.isnan(ratio.value) else f"{factor(ratio.value)} times as fast as {b}"
+    times += on_what(test)
+    shown = evidence(ratio, test.p, test.p_holm) + in_cpu_time(test)
     match test.outcome:
-        case "faster" | "no difference shown" | "too few restarts" | "machine too busy" if not test.reached_b:
+        case "faster" | "no difference shown" | "too few restarts" if not test.reached_b:
             solved, doubt = f"{test.reached_a:,} of {count(test.pairs, 'run')}", ", which may be chance"
             return f"{a} reached the target in {solved} and {b} in none{'' if test.winner else doubt} ({shown})"
         case "cap too short":
@@ -73,15 +92,19 @@ def statement(test: Comparison, a: str | None = None, b: str | None = None) -> s
             return f"{b} was stopped by the cap too soon to show that {a} takes {less}"
         case "faster":
             return f"{a} is {times} ({shown})"
+        case "equivalent":
+            shown = f"speed-up {ratio.value:.2f}{on_what(test)}, 95% interval {ratio.low:.2f} to {ratio.high:.2f}"
+            return f"{a} is equivalent to {b}, within a factor of {test.margin:g} ({shown})"
         case "faster but solves fewer":
             solved = f"{test.reached_a:,} against {test.reached_b:,} of {test.pairs:,}"
             return f"{a} is {times} ({shown}) but reached the target in fewer runs, {solved}"
+        case "no difference shown" | "too few restarts" if math.isnan(ratio.value):
+            return f"{a} is not shown to differ from {b}{on_what(test)} ({shown})"
         case "no difference shown":
-            return f"{a} was {times}, which may be chance ({shown})"
+            doubt = "may be chance" if test.p_holm >= ALPHA else "is not enough for a verdict"
+            return f"{a} was {times}, which {doubt} ({shown})"
         case "too few restarts":
             return f"{a} was {times}, but {units(test.n, test.unit)} cannot tell that from chance"
-        case "machine too busy":
-            return f"{a} was {times}, but the machine was busy, and their CPU times do not bear that out"
         case "tied":
             return f"{a} and {b} tied exactly"
         case "neither reached the target":
@@ -90,6 +113,21 @@ def statement(test: Comparison, a: str | None = None, b: str | None = None) -> s
             return f"{a} cannot be compared with {b}, since the target is too loose"
         case "not paired":
             return f"{a} and {b} have no finished runs from the same starts"
+
+
+def solving(test: Comparison) -> Iterator[str]:
+    """What must follow its statement, for speed to be told from reliability."""
+    if test.capped and test.reached_a and test.reached_b and test.outcome != "faster but solves fewer":
+        text = f"{test.a} solved {test.reached_a:,} of {count(test.pairs, 'run')} and {test.b} {test.reached_b:,}"
+        if test.basis == "all runs" and test.solved_speedup.low > 0 and 2 * test.reached_both >= test.pairs:
+            test = test.seen_from(test.a if test.solved_speedup.value >= 1 else test.b)
+            text += (
+                f"; on the starts that both solved, {test.a} was {factor(test.solved_speedup.value)} times as fast "
+                f"(95% interval {interval(test.solved_speedup)})"
+            )
+        yield f"{text}."
+    if test.outcome == "equivalent" and (unseen := 1 - math.exp(-UNSEEN / test.pairs)) > 1 - 1 / test.margin:
+        yield f"With {count(test.pairs, 'run')}, one of them could still fail unseen on {percent(unseen)} of starts."
 
 
 def units(n: int, unit: str) -> str:

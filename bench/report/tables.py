@@ -9,13 +9,26 @@ from bench.analyse.analysis import Analysis
 from bench.analyse.prediction import class_measures
 from bench.costs import COSTS, Cost
 from bench.preset_modules import ask_preset
-from bench.report import wording
-from bench.report.columns import CONFIGURATION, HOLM, SOLVED, Show, estimate, plain, speedup, text, time_unit, unsolved
+from bench.report import numbers, wording
+from bench.report.columns import (
+    CONFIGURATION,
+    HOLM,
+    SOLVED,
+    Show,
+    estimate,
+    plain,
+    rank_range,
+    speedup,
+    text,
+    time_unit,
+    unsolved,
+)
 from bench.report.numbers import mean_rank, number, p_value, percent, setting, whole, with_interval
 from bench.report.table import Column, Table, table_of
 from bench.report.wording import capped_note, goal, median_interval, metric_name, pairing, runs_each
 
 _SCALES = {"linear": "linear", "log": "log", "log1m": "log of 1 − value"}
+_OWN_TUNING = " Each cost is at the values tuned for it, and the runs solved are those tuned for iterations."
 
 
 def _unsolved(rows: pd.DataFrame) -> str:
@@ -39,9 +52,12 @@ def summary(analysis: Analysis) -> Table:
     for place, cost in enumerate(COSTS.values()):
         unit, show = _unit(rows, cost)
         # There is room for one interval.
-        columns.append((plain if place else estimate)(f"Median\n{unit}", f"median_{cost.name}", show, unsolved))
+        columns.append(
+            (plain if place else estimate)(f"Median\n{unit}", f"median_{cost.name}", show, unsolved(cost.name))
+        )
     intervals = median_interval(rows["median_iterations_low"])
     caption = f"Cost of reaching {goal(analysis.arenas)}, with {intervals}.{_unsolved(rows)}"
+    caption += _OWN_TUNING * any(each.others for found in analysis.findings for each in found.samples)
     return table_of(analysis, "summary", rows, columns, caption)
 
 
@@ -51,13 +67,18 @@ def _costs(analysis: Analysis, cost: str) -> Table:
     restricted = estimate(f"Restricted mean\n{unit}", f"restricted_mean_{cost}", show)
     columns = [
         CONFIGURATION,
-        estimate("Success rate", "success_rate", percent),
-        estimate(f"Median\n{unit}", f"median_{cost}", show, unsolved),
-        Column(restricted.title, lambda row: restricted.cell(row) if row.reached else unsolved(row)),
+        rank_range(cost),
+        estimate("Success rate", f"success_rate_{cost}", percent),
+        estimate(f"Median\n{unit}", f"median_{cost}", show, unsolved(cost)),
+        Column(
+            restricted.title,
+            lambda row: (restricted.cell if getattr(row, f"success_rate_{cost}") else unsolved(cost))(row),
+        ),
         estimate(f"ERT\n{unit}", f"ert_{cost}", show),
     ]
     caption = (
         f"{'Time' if COSTS[cost].clocked else cost.capitalize()} to reach {goal(analysis.arenas)}; {runs_each(rows)}. "
+        "The rank is the range of places that the tests leave open. "
         "The restricted mean counts an unsolved run at the cap; the expected running time (ERT) is all cost spent "
         "over the successes. In brackets, 95% intervals: Wilson's for the rate, from order statistics for the median, "
         f"by the delta method for the others.{_unsolved(rows)}"
@@ -81,15 +102,20 @@ def budget(analysis: Analysis) -> Table:
     return table_of(analysis, "budget", rows, columns, caption)
 
 
-def _pair_columns() -> list[Column]:
+def _pair_columns(rows: pd.DataFrame) -> list[Column]:
     def factor(row: Any) -> str:
         one_failed = bool(row.reached_a) != bool(row.reached_b)
         return f"{'B' if row.reached_a else 'A'} solved none" if one_failed else speedup(row)
 
     def outcome(row: Any) -> str:
+        if row.outcome == "faster but solves fewer":
+            return f"{'A' if row.ahead == row.a else 'B'} is faster but solves fewer"
         return {row.a: "A is faster", row.b: "B is faster"}.get(row.winner, str(row.outcome))
 
-    return [text("A", "a"), text("B", "b"), Column("Speed-up", factor), HOLM, Column("Outcome", outcome, numeric=False)]
+    solved = estimate("Where both\nsolved", "solved_speedup", numbers.factor)
+    columns = [text("A", "a"), text("B", "b"), Column("Speed-up", factor)]
+    columns += [Column(solved.title, lambda row: solved.cell(row) if row.capped else "")] * bool(rows["capped"].any())
+    return [*columns, HOLM, Column("Outcome", outcome, numeric=False)]
 
 
 def _comparisons(analysis: Analysis, cost: str) -> Table:
@@ -97,12 +123,15 @@ def _comparisons(analysis: Analysis, cost: str) -> Table:
     caption = (
         f"Paired comparisons in {cost}. The speed-up is the geometric mean of B's cost over A's, with its 95% interval "
         f"({pairing(rows)}): above 1, A is cheaper. Only p is corrected for the number of tests. "
+        f"Equivalent means within a factor of {analysis.settings.margin:g}. "
     )
-    return table_of(analysis, f"comparisons-{cost}", rows, _pair_columns(), caption + capped_note(rows))
+    columns = _pair_columns(rows) + [text("To decide", "decide_with")] * bool((rows["decide_with"] != "").any())
+    return table_of(analysis, f"comparisons-{cost}", rows, columns, caption + capped_note(rows))
 
 
 def _looser(analysis: Analysis) -> Table:
-    rows, columns = analysis.looser, [text("Cost", "cost"), plain("Target", "target", setting), *_pair_columns()]
+    rows = analysis.looser
+    columns = [text("Cost", "cost"), plain("Target", "target", setting), *_pair_columns(rows)]
     caption = f"The wins of each leader, A, tested again at looser targets ({pairing(rows)}). {capped_note(rows)}"
     return table_of(analysis, "looser-targets", rows, columns, caption)
 
@@ -163,7 +192,9 @@ def _tuning(analysis: Analysis) -> Table:
         return f"{1 - float(f'{1 - value:.2g}'):.12g}" if 0.99 < value < 1 else setting(float(f"{value:.3g}"))
 
     def winner(row: Any) -> str:
-        return with_interval(tuned(row.winner) + "‡" * bool(row.edge), row.winner_min, row.winner_max, tuned)
+        return with_interval(
+            tuned(row.winner) + "‡" * bool(row.below + row.above), row.winner_min, row.winner_max, tuned
+        )
 
     rows = analysis.tuning
     columns = [
@@ -173,13 +204,15 @@ def _tuning(analysis: Analysis) -> Table:
         Column("Scale", lambda row: _SCALES[row.scale], numeric=False),
         Column("Winning value", winner),
     ]
+    if rows.duplicated(["arena", "configuration", "hyperparameter"]).any():
+        columns.insert(1, Column("Tuned for", lambda row: row.tuned_for.replace(",", ", "), numeric=False))
     budgets = rows[["repeats", "trials", "restarts"]].drop_duplicates().itertuples(index=False)
     spent = "; ".join(f"{repeats} × {trials} × {restarts}" for repeats, trials, restarts in budgets)
     caption = (
-        f"Tuning ranges and winning values. Each configuration had {spent} tuning runs (repeats × trials × restarts). "
+        f"Tuning ranges and winning values. Each tuning had {spent} runs (repeats × trials × restarts). "
         "The winning value is the median over the repeats, with the lowest and highest in brackets."
-        + " ‡ At least half of the winners lie at one edge of the range."
-        * bool((rows["edge"] != "").any())
+        + " ‡ Some winners lie beyond the range, which only starts the search."
+        * bool((rows["below"] + rows["above"]).any())
     )
     return table_of(analysis, "tuning", rows, columns, caption)
 

@@ -8,12 +8,12 @@ from bench.analyse.across import FEWEST_PROBLEMS, Rank, problems_for_all_pairs
 from bench.analyse.analysis import Analysis
 from bench.analyse.estimates import ALPHA
 from bench.analyse.findings import Findings
-from bench.costs import COSTS
 from bench.phrases import count
 from bench.preset_modules import ask_preset
 from bench.report.caveats import caveats, study_caveats
 from bench.report.error_verdict import budget_verdict, prediction_verdict
-from bench.report.sentences import Detail, Paragraph, listing
+from bench.report.qualifications import flattery
+from bench.report.sentences import Detail, Paragraph, alike, listing
 from bench.report.speed_verdict import speed_verdict
 
 
@@ -30,6 +30,7 @@ def verdict(analysis: Analysis) -> list[Paragraph]:
         body.append(Paragraph("caveat", found.arena.label, tuple(each for each in sentences if each not in shared)))
     body.append(Paragraph("caveat", None, (*analysis.plan.notes, *shared, *study_caveats(findings))))
     paragraphs = ask_preset(analysis.plan, "verdict", analysis, opening + body) or opening + body
+    paragraphs = [Paragraph("speed", None, tuple(flattery(findings))), *paragraphs]
     return [each for each in paragraphs if each.sentences]
 
 
@@ -70,18 +71,22 @@ def _arena(found: Findings) -> Iterator[Paragraph]:
 def _overall(findings: list[Findings], ranks: list[Rank]) -> Iterator[tuple[str, ...]]:
     if not any(row.solved for row in ranks):
         return
-    for cost in COSTS:
-        if rows := [row for row in ranks if row.cost == cost]:
-            yield *_ranked(rows), _arenas_won(findings, cost), *_own_ranks(findings[0], rows)
+
+    def sentences(cost: str, scope: str = "") -> tuple[str, ...]:
+        rows = [row for row in ranks if row.cost == cost]
+        return *_ranked(rows, scope), _arenas_won(findings, cost), *_own_ranks(findings[0], rows)
+
+    for costs in alike(dict.fromkeys(row.cost for row in ranks), sentences):
+        yield sentences(costs[0], listing(costs))
     if math.isnan(ranks[0].p_friedman):
         yield (f"With fewer than {FEWEST_PROBLEMS} problems, ranks only describe and are not tested.",)
 
 
-def _ranked(rows: list[Rank]) -> Iterator[str]:
+def _ranked(rows: list[Rank], costs: str) -> Iterator[str]:
     first = rows[0]
     leaders = [row.configuration for row in rows if math.isclose(row.mean_rank, first.mean_rank)]
     yield (
-        f"In {first.cost}, {listing(leaders)} {'has' if len(leaders) == 1 else 'share'} the best mean rank by "
+        f"In {costs}, {listing(leaders)} {'has' if len(leaders) == 1 else 'share'} the best mean rank by "
         f"expected running time over {first.arenas:,} arenas, {first.mean_rank:.1f} of {len(rows):,}."
     )
     if first.p_friedman >= ALPHA:

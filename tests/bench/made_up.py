@@ -73,6 +73,8 @@ class Method:
     missing: int = 0
     iterations: tuple[int, ...] | None = None  # exactly these, in place of random ones; above the cap is unsolved
     seconds_per_iteration: float = 1e-5
+    evaluations_per_iteration: int = 1
+    for_seconds: "Method | None" = None  # the truth at values tuned for seconds, if that has a tuning of its own
     heldout: float = 30.0  # median pooled RMSPE
     tuning: Tuning | None = None
     luck: float = 0.3  # spread of log iterations between the repeats of a tuning
@@ -180,6 +182,16 @@ def _id(*parts):
 
 
 def _configuration(arena, truth, seeds, restarts, starts, rng):
+    if truth.for_seconds is None:
+        return _one_tuning(arena, truth, tuple(COSTS), seeds, restarts, starts, rng)
+    first, tables = _one_tuning(arena, truth, ("iterations", "evaluations"), seeds, restarts, starts, rng)
+    other = replace(truth.for_seconds, label=truth.label, tuning=truth.tuning)
+    second, more = _one_tuning(arena, other, ("seconds",), seeds, restarts, starts, rng)
+    joined = {name: getattr(first, name) + getattr(second, name) for name in ("runs", "tuning_runs", "tuned")}
+    return replace(first, **joined), tables + more
+
+
+def _one_tuning(arena, truth, costs, seeds, restarts, starts, rng):
     tuning, identity = truth.tuning, _id(arena.id, truth.label)
     tuned = [each.name for each in tuning.ranges] if tuning else []
     fixed = {name: value for name, value in truth.hyperparameters.items() if name not in tuned}
@@ -187,8 +199,9 @@ def _configuration(arena, truth, seeds, restarts, starts, rng):
     needed = truth.median * np.exp(starts + rng.normal(0, truth.spread, len(starts)))
     values, winners, tables = [fixed] * len(starts), (), []
     if tuning:
-        trials, winners = _tune(arena, truth, identity, fixed, rng)
+        trials, winners = _tune(arena, truth, identity, costs[0], fixed, rng)
         tables.append(trials)
+        keys["goal"] = [costs[0]] * len(starts)
         keys["repeat"] = keys["restart"] % tuning.repeats
         needed *= rng.lognormal(0, truth.luck, tuning.repeats)[keys["repeat"]]
         values = [fixed | winners[repeat] for repeat in keys["repeat"]]
@@ -209,12 +222,12 @@ def _configuration(arena, truth, seeds, restarts, starts, rng):
         id=identity,
         runs=tuple(evaluated["run"].to_pylist()),
         tuning_runs=tuple(tables[0]["run"].to_pylist()) if tuning else (),
-        tuned=(Tuned(tuple(COSTS), winners),) if winners else (),
+        tuned=(Tuned(costs, winners),) if winners else (),
     )
     return configuration, [*tables, evaluated.slice(0, len(starts) - truth.missing)]
 
 
-def _tune(arena, truth, identity, fixed, rng):
+def _tune(arena, truth, identity, goal, fixed, rng):
     tuning = truth.tuning
     places = rng.random((tuning.repeats, tuning.trials, len(tuning.ranges)))
     points = [
@@ -223,7 +236,8 @@ def _tune(arena, truth, identity, fixed, rng):
     ]
     harm = 12 * ((places - 0.7) ** 2).sum(axis=2)
     repeat, trial, restart = np.indices((tuning.repeats, tuning.trials, tuning.restarts)).reshape(3, -1)
-    keys = {"seed": 0 * repeat, "restart": repeat * tuning.restarts + restart, "repeat": repeat, "trial": trial}
+    keys = {"seed": 0 * repeat, "restart": repeat * tuning.restarts + restart, "repeat": repeat}
+    keys |= {"trial": trial * tuning.restarts + restart, "goal": [goal] * len(trial)}
     needed = np.ceil(truth.median * np.exp(harm[repeat, trial] + rng.normal(0, truth.spread, len(trial))))
     values = [fixed | points[r][t] for r, t in zip(repeat, trial, strict=True)]
     winners = tuple(points[r][t] for r, t in enumerate(harm.argmin(axis=1)))
@@ -256,7 +270,7 @@ def _runs(arena, truth, identity, stage, keys, values, needed, rng):
     heldout = np.where(diverged, np.nan, truth.heldout * rng.lognormal(0, 0.2, n))
     validation = heldout * rng.lognormal(0, 0.1, n) if arena.problem.validation_rows else np.full(n, np.nan)
     columns = keys | {
-        "run": [_id(identity, stage, index) for index in range(n)],
+        "run": [_id(identity, stage, keys.get("goal", [None])[0], index) for index in range(n)],
         "arena": [arena.id] * n,
         "configuration": [identity] * n,
         "stage": [stage] * n,
@@ -264,13 +278,13 @@ def _runs(arena, truth, identity, stage, keys, values, needed, rng):
         "max_iterations": [cap] * n,
         "status": np.where(diverged, "diverged", np.where(reached, "reached", "capped")),
         "iterations": ends,
-        "evaluations": ends + 1,
+        "evaluations": ends * truth.evaluations_per_iteration,
         "wall_seconds": (ends + 1) * pace,
         "cpu_seconds": (ends + 1) * pace * 0.99,
         "cpu": [truth.cpu] * n,
         "started": pd.Timestamp("2026-01-01", tz="UTC") + pd.to_timedelta(np.arange(n), unit="s"),
         "level_iterations": list(crossed),
-        "level_evaluations": list(np.where(crossed < 0, -1, crossed + 1)),
+        "level_evaluations": list(np.where(crossed < 0, -1, crossed * truth.evaluations_per_iteration)),
         "level_seconds": list(np.where(crossed < 0, np.nan, (crossed + 1) * pace[:, None])),
         "curve_iterations": curves,
         "curve_errors": [
@@ -278,6 +292,8 @@ def _runs(arena, truth, identity, stage, keys, values, needed, rng):
             for at, start, fall, last in zip(curves, first, power, final, strict=True)
         ],
     }
+    if stage != "evaluate":
+        columns = {name: values for name, values in columns.items() if not name.startswith("level_")}
     for prefix, errors in [("", final), ("validation_", validation), ("heldout_", heldout)]:
         if prefix != "heldout_" or arena.problem.heldout_rows:
             columns |= {f"{prefix}rmse": errors / 100, f"{prefix}rmspe": errors * 1.5, f"{prefix}pooled_rmspe": errors}

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from bench.execute.task import stream
 
 import mlp
 from bench import open_study
-from bench.execute.task import stream
 from bench.plan import compose
 from tests.speed import tracking
 from tests.speed.commands import fresh, mlpbench, python

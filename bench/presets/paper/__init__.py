@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from bench.analyse.analysis import Analysis
 from bench.analyse.comparisons import Comparison
 from bench.analyse.findings import Findings
-from bench.analyse.standings import winner_of
+from bench.analyse.outcomes import DECIDED
 from bench.phrases import count
 from bench.presets.paper import rows
 from bench.presets.paper.claimed import BATCH, CLAIMED, COSINE, Method, judge, result_of, rival_fails
@@ -37,9 +37,9 @@ def console_tables(analysis: Analysis) -> list[Table]:
         text("Method", "method"),
         text("Setting", "setting"),
         SOLVED,
-        plain("Iterations,\nours", "median_iterations", numbers.whole, unsolved),
+        plain("Iterations,\nours", "median_iterations", numbers.whole, unsolved("iterations")),
         plain("Iterations,\npaper", "paper_iterations", numbers.whole),
-        plain("Seconds,\nours", "median_seconds", infinite=unsolved),
+        plain("Seconds,\nours", "median_seconds", infinite=unsolved("seconds")),
         plain("Seconds,\npaper", "paper_seconds"),
     ]
     caption = (
@@ -79,9 +79,16 @@ def _in_seconds(found: Findings) -> Iterator[str]:
     clauses = []
     for setting, samples in rows.headline_samples(found):
         if len(samples) > 1 and found.comparisons["seconds"]:
-            names = {sample.label: f"{method.prose} is fastest" for method, sample in samples.items()}
-            winner = winner_of(list(samples.values()), found.comparisons["seconds"])
-            clauses.append(f"{names.get(winner, 'there is no clear winner')} {setting.prose}")
+            names = {sample.label: method.prose for method, sample in samples.items()}
+            tests = [test for test in found.comparisons["seconds"] if test.a in names and test.b in names]
+            beaten = {test.loser for test in tests}
+            first = [name for label, name in names.items() if label not in beaten] or list(names.values())
+            rivals = [test for test in tests if not {test.a, test.b} <= beaten]
+            if len(rivals) >= len(names) - 1 and all(test.outcome in DECIDED for test in rivals):
+                said = f"{listing(first)} {'is fastest' if len(first) == 1 else 'share the lead'}"
+            else:
+                said = f"{listing(first, joint='or')} may be fastest"
+            clauses.append(f"{said} {setting.prose}")
     if clauses:
         yield f"In seconds, {', and '.join(clauses)}."
 

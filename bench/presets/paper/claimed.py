@@ -59,7 +59,12 @@ def judge(test: Comparison, claimed: float) -> Judgement:
 def result_of(test: Comparison, a: str, b: str) -> str:
     """A comparison as a clause, with the successes where the cap has a say in it."""
     text = statement(test, a, b)
-    if test.capped and test.reached_a and test.reached_b and test.outcome in ("faster", "no difference shown"):
+    if (
+        test.capped
+        and test.reached_a
+        and test.reached_b
+        and test.outcome in ("faster", "equivalent", "no difference shown")
+    ):
         solved = [
             (name, reached) for name, reached in [(a, test.reached_a), (b, test.reached_b)] if reached < test.pairs
         ]

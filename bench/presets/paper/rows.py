@@ -10,6 +10,7 @@ from bench.analyse.estimates import Estimate
 from bench.analyse.family import Pair
 from bench.analyse.findings import Findings
 from bench.analyse.sample import Sample
+from bench.costs import ByCost
 from bench.presets.paper.claimed import BATCH, CLAIMED, COSINE, INCREMENTAL, Method
 
 COMMON_RATE = 0.01
@@ -44,10 +45,11 @@ class PaperRow(NamedTuple):
     runs: int
     reached: int
     median_iterations: float
+    median_evaluations: float
     median_seconds: float
     seconds_per_iteration: float
     median_error: float
-    median_status: str
+    median_status: ByCost[str]
     paper_iterations: int
     paper_seconds: float
     paper_seconds_per_iteration: float
@@ -90,10 +92,12 @@ def paper_rows(findings: list[Findings]) -> Iterator[PaperRow]:
             for method, sample in samples.items():
                 ours = found.summary[sample.label]
                 yield PaperRow(
-                    **{name: getattr(ours, name) for name in PaperRow._fields if name in ours._fields},
+                    **{name: getattr(ours, name) for name in PaperRow._fields if name in ours._fields}
+                    | {"median_status": {name: each.median_status for name, each in ours.costs.items()}},
                     method=method.name,
                     setting=setting.name,
                     median_iterations=ours.costs["iterations"].median.value,
+                    median_evaluations=ours.costs["evaluations"].median.value,
                     median_seconds=ours.costs["seconds"].median.value,
                     paper_iterations=method.iterations,
                     paper_seconds=method.seconds,

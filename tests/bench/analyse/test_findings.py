@@ -41,8 +41,9 @@ def test_each_cost_has_its_own_winner_whose_win_is_tested_at_looser_targets():
         (
             [Method("a", iterations=(10, 101) * 15), Method("b", iterations=(32,) * 30)],
             {"cap": 100},
-            ["no difference shown"],
+            ["faster but solves fewer"],
         ),
+        ([Method("a", iterations=(100,) * 30), Method("b", iterations=(115,) * 30)], {}, ["equivalent"]),
         ([FAST, SLOW], {"restarts": 1}, ["too few restarts"]),
         ([FAST, SLOW], {"restarts": 5}, ["too few restarts"]),
         ([replace(each, tuning=replace(TUNING, repeats=2)) for each in (FAST, SLOW)], {}, ["too few restarts"]),
@@ -68,14 +69,14 @@ def test_a_study_without_a_winner_has_the_reason(methods, options, outcomes):
 def test_two_that_never_reach_the_target_get_p_one_and_a_target_within_reach():
     results = made_up.results([FAST, SLOW], cap=10)
     analysis = analysed(results)
-    assert analysis.comparisons[["p", "outcome"]].to_numpy().tolist() == [[1, "neither reached the target"]] * 2
+    assert analysis.comparisons[["p", "outcome"]].to_numpy().tolist() == [[1, "neither reached the target"]] * 3
     assert analysed(results, target=reachable_target(analysis.findings[0].samples)).summary.success_rate.max() > 0.5
 
 
 def test_a_baseline_family_has_a_largest_gain_but_no_winner():
-    analysis = analysed(made_up.results([SLOW, FAST, *(replace(SLOW, label=f"c{n}") for n in range(18))]))
+    analysis = analysed(made_up.results([SLOW, FAST, *(replace(SLOW, label=f"c{n}") for n in range(49))]))
     standing = analysis.findings[0].standings[0]
-    assert (standing.leader.label, standing.won, len(standing.against_baseline)) == ("fast", False, 19)
+    assert (standing.leader.label, standing.won, len(standing.against_baseline)) == ("fast", False, 50)
     assert [(test.a, test.b) for test in standing.gains] == [("fast", "slow")]
     assert winners(analysis) == ("", "")
 
@@ -93,9 +94,9 @@ def test_waiting_for_a_busy_machine_makes_no_winner_in_seconds(second, winner):
     held_up = results.runs.wall_seconds * ([1] * 30 + [4] * 30)
     analysis = analysed(replace(results, runs=results.runs.assign(wall_seconds=held_up)))
     assert winners(analysis)[1] == winner
-    test = analysis.comparisons.iloc[1]
+    test = analysis.comparisons.iloc[2]
     assert test.cpu_speedup == pytest.approx(test.speedup / 4)
-    assert (analysis.findings[0].busy, analysed(results).findings[0].busy) == (True, False)
+    assert test.outcome == ("faster" if winner else "no difference shown")
 
 
 def test_the_huge_error_of_a_diverged_run_is_not_taken_for_a_result():
@@ -119,12 +120,12 @@ def test_a_cap_that_stops_a_cheap_method_early_makes_no_winner_in_seconds(pace, 
     cheap = Method("cheap", iterations=(600,) * 30, seconds_per_iteration=pace, diverged=diverged)
     analysis = analysed(made_up.results([dear, cheap], cap=500))
     assert winners(analysis) == ("dear", winner)
-    assert analysis.comparisons.outcome[1] == ("faster" if winner else "cap too short")
+    assert analysis.comparisons.outcome[2] == ("faster" if winner else "cap too short")
 
 
 def test_a_rival_that_diverges_at_once_is_not_the_nearest_in_seconds():
     analysis = analysed(made_up.results([replace(FAST, spread=0.01), Method("wild", median=10, diverged=1), SLOW]))
-    assert [test.b for test in analysis.findings[0].standings[1].tests] == ["slow", "wild"]
+    assert [test.b for test in analysis.findings[0].standings[2].tests] == ["slow", "wild"]
 
 
 @pytest.mark.parametrize(("heldout", "poor"), [(80, True), (20, False)])

@@ -46,7 +46,8 @@ def test_a_rival_that_fails_confirms_no_factor():
     assert list(table.rival_failed) == list(table.speedup.isna()) == [False, True]
 
 
-def test_the_papers_pairs_are_tested_even_in_a_baseline_family():
+def test_the_papers_pairs_are_tested_even_in_a_baseline_family(monkeypatch):
+    monkeypatch.setattr("bench.analyse.family.MOST_PAIRS", 100)
     analysis = analyse(made_up.paper(), ReportSettings())
     assert (analysis.arenas.family[0], len(analysis.rates)) == ("baseline", 12)
 

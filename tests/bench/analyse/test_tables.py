@@ -49,7 +49,7 @@ def test_summary_fixture():
 def test_a_run_that_diverges_early_is_not_cheap():
     results = made_up.results([Method("steady", median=5000), Method("wild", median=10, diverged=1)])
     analysis = analyse(results, DEFAULT)
-    assert list(analysis.comparisons.winner) == ["steady", "steady"]
+    assert list(analysis.comparisons.winner) == ["steady"] * 3
     steady, wild = analysis.summary.itertuples()
     assert (wild.restricted_mean_iterations, wild.ert_iterations, wild.rank) == (100_000, np.inf, 2)
     assert wild.restricted_mean_seconds > steady.restricted_mean_seconds
@@ -117,14 +117,11 @@ def test_another_process_gives_the_same_bytes_without_heavy_imports():
     assert printed == to_csv(analyse(made_up.results(4), DEFAULT).comparisons)
 
 
-@pytest.mark.parametrize(("count", "family", "pairs"), [(1, "none", 0), (15, "all pairs", 105), (16, "baseline", 15)])
-def test_beyond_15_configurations_only_the_baseline_is_tested(count, family, pairs):
-    analysis = analyse(made_up.results(count, restarts=8), DEFAULT)
-    assert (analysis.arenas.family[0], len(analysis.comparisons), len(analysis.speedups)) == (
-        family,
-        2 * pairs,
-        2 * count - 2,
-    )
+@pytest.mark.parametrize(("count", "family", "pairs"), [(1, "none", 0), (50, "all pairs", 1225), (51, "baseline", 50)])
+def test_beyond_50_configurations_only_the_baseline_is_tested(count, family, pairs):
+    analysis = analyse(made_up.results(count, restarts=2), DEFAULT)
+    assert analysis.arenas.family[0] == family
+    assert (len(analysis.comparisons), len(analysis.speedups)) == (3 * pairs, 3 * count - 3)
 
 
 def test_speedups_are_turned_towards_the_named_baseline():
@@ -197,25 +194,23 @@ def test_the_best_run_is_never_chosen_by_heldout_error(validation_rows, by, plac
     assert (row.best_run, row.best_run_by, row.best_run_error) == (results.runs.run[place], by, 1)
 
 
-def test_winners_at_the_edge_of_a_range_are_flagged_on_its_own_scale():
+def test_winners_beyond_their_range_are_counted():
     results = made_up.results(1, tuned=True)
     arena = results.plan.arenas[0]
-    winners = tuple({"learning_rate": 0.01, "momentum": 0.989 if repeat < 6 else 0.96} for repeat in range(10))
-    arena = replace(arena, configurations=(replace(arena.configurations[0], winners=winners),))
+    winners = tuple({"learning_rate": 0.01, "momentum": 0.995 if repeat < 6 else 0.96} for repeat in range(10))
+    tuned = (replace(arena.configurations[0].tuned[0], winners=winners),)
+    arena = replace(arena, configurations=(replace(arena.configurations[0], tuned=tuned),))
     table = analyse(replace(results, plan=replace(results.plan, arenas=(arena,))), DEFAULT).tuning
-    assert table[["edge", "at_low", "at_high", "winner"]].to_numpy().tolist() == [
-        ["", 0, 0, 0.01],
-        ["high", 0, 6, 0.989],
-    ]
+    assert table[["below", "above", "winner"]].to_numpy().tolist() == [[0, 0, 0.01], [0, 6, 0.995]]
 
 
-def test_sensitivity_has_each_trial_and_each_swept_value():
+def test_sensitivity_has_the_first_tuning_runs_every_winner_and_each_swept_value():
     results = made_up.results(1, tuned=True)
     points = analyse(results, DEFAULT).sensitivity.query("hyperparameter == 'learning_rate'")
-    trial = results.runs.query("stage == 'tune' and repeat == 0 and trial == 0")
-    assert (len(points), points.winner.sum()) == (80, 10)
-    assert points.iloc[0].value == json.loads(trial.hyperparameters.iloc[0])["learning_rate"]
-    assert points.iloc[0].result == trial.iterations.mean()
+    trial = results.runs.query("stage == 'tune' and repeat == 0 and trial == 0").iloc[0]
+    assert list(points.winner) == [False] * 9 * 16 + [True] * 10
+    assert points.iloc[0].value == json.loads(trial.hyperparameters)["learning_rate"]
+    assert points.iloc[0].result == trial.iterations
     swept = analyse(made_up.paper(), DEFAULT).sensitivity.query("source == 'sweep'")
     assert swept.series.value_counts().to_dict() == {
         "momentum (batch)": 5,
@@ -248,7 +243,7 @@ def test_ten_problems_get_friedmans_test():
     assert list(ranks.p_holm[1:]) == pytest.approx([3 * 2 / 2**10] * 2)
 
 
-TABLES = "arenas summary comparisons speedups looser solved curves targets prediction errors tuning sensitivity "
+TABLES = "arenas summary comparisons speedups looser solved spread curves targets prediction errors tuning sensitivity "
 TABLES += "profiles ranks paper rates claims"
 
 

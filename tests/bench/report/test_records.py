@@ -1,4 +1,4 @@
-"""One more record of a cost or a measure reaches every part of a report, with no other edit."""
+"""The record of a cost or a measure reaches every part of a report, with no other edit."""
 
 import io
 from dataclasses import replace
@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 from bench.analyse import analyse, to_csv
-from bench.costs import COSTS, Cost
 from bench.records import Reference, ReportSettings
 from bench.report import figures
 from bench.report.console import console
@@ -20,12 +19,7 @@ from tests.bench import made_up
 from tests.bench.made_up import PROBLEM, Method
 
 
-@pytest.fixture
-def third_cost(monkeypatch):
-    monkeypatch.setitem(COSTS, "evaluations", Cost("evaluations", "evaluations", unsolved="most", clocked=False))
-
-
-def test_a_third_cost_gets_its_columns_tests_tables_figures_and_sentences(third_cost):
+def test_each_cost_gets_its_columns_tests_tables_figures_and_sentences():
     results = made_up.results(
         [Method("five", iterations=(100,) * 8), Method("one", iterations=(250,) * 8)], restarts=8, arenas=2
     )
@@ -47,15 +41,15 @@ def test_a_third_cost_gets_its_columns_tests_tables_figures_and_sentences(third_
     assert b"Median evaluations" in files["tables/summary.md"]
 
 
-def test_a_third_cost_suits_unsolved_runs_and_a_preset(third_cost):
+def test_each_cost_suits_unsolved_runs_and_a_preset():
     results = made_up.paper(restarts=10, cap=3000)
     analysis = analyse(results, results.plan.report)
     assert analysis.comparisons.query("cost == 'evaluations'").capped.any()
     assert "comparisons-evaluations" in [table.name for table in tables(analysis)]
     assert [axes.get_xlabel() for axes in figures(analysis)["headline"].axes[3:]] == [
         "Iterations",
-        "Seconds",
         "Evaluations",
+        "Seconds",
     ]
 
 

@@ -47,7 +47,7 @@ def test_the_tables_print_the_known_figures():
     found = named(made_up.results([four, two], restarts=6, cap=100))
     assert [row[:3] for row in rows(found["summary"])] == [("four", "4/6", "30 (10–∞)"), ("two", "2/6", "> cap")]
     estimates = [cell.partition(" (")[0] for cell in rows(found["iterations"])[0]]
-    assert estimates == ["four", "67%", "30", "50", "75"]
+    assert estimates == ["four", "1–2", "67%", "30", "50", "75"]
     assert "pooled RMSPE ≤ 1% within 100 iterations" in found["summary"].caption
 
 
@@ -132,4 +132,4 @@ def test_the_bibliography_holds_what_was_used_once():
     assert len(plain) == len(set(plain)) == 13 + 4
     assert set(keys(made_up.results(2, restarts=10))) - set(plain) == {"efron1979bootstrap", "hesterberg2015teachers"}
     assert {"holm1979simple", "wilson1927probable", "mcnemar1947note"} < set(plain)
-    assert {key for key in tuned if key not in plain} == {"sobol1967distribution", "dolan2002benchmarking"}
+    assert {key for key in tuned if key not in plain} == {"dolan2002benchmarking"}

@@ -59,9 +59,9 @@ def test_one_run_without_a_ratio_makes_it_wilcoxons_test(extreme):
 )
 def test_a_median_that_was_not_reached_says_why(ends, word):
     analysis = analysed(made_up.results([TAME], restarts=6), status=ends)
-    assert cells(analysis, "summary")[0][2:] == (word, word)
+    assert cells(analysis, "summary")[0][2:] == (word,) * 3
     assert ("beyond the cap" in " ".join(console(analysis).split())) == (word == "> cap")
-    assert (cells(analysis, "seconds")[0][3] == word) == ("reached" not in ends)
+    assert (cells(analysis, "seconds")[0][4] == word) == ("reached" not in ends)
 
 
 def test_diverged_networks_have_no_accuracy():

@@ -27,11 +27,31 @@ def exactly(**iterations):
     return [Method(label, iterations=(n,) * 30) for label, n in iterations.items()]
 
 
-def test_a_clear_winner_gets_both_costs_and_its_caveats():
+def test_costs_that_agree_are_told_once_with_the_caveats():
     text = said(made_up.results(exactly(a=100, b=400), notes=("A note of the preset.",)))
-    assert text.startswith("In iterations, a is 4.0 times as fast as b (95% interval 4.0 to 4.0, p < 0.001). That lead")
-    for words in ("In seconds, a is", "untuned", "A note of the preset."):
+    assert re.match(
+        r"In iterations(,| and) evaluations.*, a is 4.0 times as fast as b \(95% interval 4.0 to 4.0, p <", text
+    )
+    assert text.count("also holds at the looser targets") == 1
+    for words in ("seconds", "untuned", "A note of the preset."):
         assert words in text
+
+
+def test_the_verdict_opens_with_a_rule_that_iterations_flatter():
+    five = Method("five", iterations=(100,) * 30, evaluations_per_iteration=5, heldout=80)
+    text = said(made_up.results([Method("adam", iterations=(490,) * 30, heldout=80), five]), short=True)
+    assert text.startswith(
+        "Iterations flatter five, which makes 5.0 evaluations in each. In evaluations, five is equivalent to adam, "
+    )
+    assert "flatter" not in said(made_up.results([Method("adam", median=10), five]))
+
+
+def test_a_study_of_format_1_says_what_it_was_tuned_for():
+    results = made_up.results(2, tuned=True)
+    assert "not tuned for" not in said(results)
+    old = replace(results, runs=results.runs.assign(goal=None))
+    assert "not tuned for evaluations or seconds" in said(old, short=True)
+    assert set(analyse(old, ReportSettings()).runs.tuned_for) == {"iterations"}
 
 
 @pytest.mark.parametrize(
@@ -40,9 +60,14 @@ def test_a_clear_winner_gets_both_costs_and_its_caveats():
         ([FAST, SLOW], {"restarts": 5}, "too few restarts for any verdict: it needs restarts=6"),
         ([FAST, SLOW], {"cap": 10}, "neither reached the target of 1% within 10 iterations"),
         (exactly(a=0, b=0), {}, "before any training in 30 of 30 restarts"),
-        ([FAST, replace(FAST, label="twin")], {}, "does not make them equal: this study could miss a factor below 1."),
+        ([FAST, replace(FAST, label="twin")], {}, "That is undecided: a sweep with restarts="),
+        (exactly(a=100, b=110, c=300), {}, "a and b share the lead. a is equivalent to b, within a factor of 1.2"),
+        ([FAST, replace(FAST, label="twin"), SLOW], {}, "may be the fastest."),
+        ([replace(each, unsolved=0.15) for each in (FAST, replace(SLOW, median=200))], {}, "starts that both solved"),
+        ([FAST, replace(SLOW, unsolved=1), Method("c")], {}, "solved is 0% for slow. The others solved every run."),
+        ([Method("a", iterations=(100,) * 8), Method("b", iterations=(101,) * 8)], {"restarts": 8}, "fail unseen"),
         ([replace(FAST, median=5, unsolved=0.4), replace(SLOW, median=9000)], {}, "reached the target in fewer runs"),
-        ([*exactly(**{f"never{n}": 2000 for n in range(16)}), FAST], {"cap": 1000}, "and the baseline in none"),
+        ([*exactly(**{f"never{n}": 2000 for n in range(50)}), FAST], {"cap": 1000}, "and the baseline in none"),
         (
             [Method("dear", median=20, seconds_per_iteration=1), *exactly(b=600)],
             {"cap": 500},
@@ -130,14 +155,18 @@ truths = st.builds(
     ),
     st.sampled_from([None, 5, 100]),
     st.sampled_from([(), ("learning_rate",), ("mode", "momentum")]),
+    st.booleans(),
 )
-def test_any_study_gets_words_and_never_nan(truths, options, target, match):
+def test_any_study_gets_words_and_never_nan(truths, options, target, match, halved):
     results = made_up.results([replace(each, label=f"m{n}") for n, each in enumerate(truths)], **options)
-    analysis = analyse(results, ReportSettings(target=target, match=match))
+    cap = (options["cap"] + 1) // 2 if halved and (target or options["target"]) else None
+    analysis = analyse(results, ReportSettings(target=target, match=match, max_iterations=cap))
     sentences = [sentence for paragraph in verdict(analysis) for sentence in paragraph.sentences]
     assert shortened(verdict(analysis))
     assert all(sentence.endswith(".") for sentence in sentences)
     assert all(re.match(r"[A-Z0-9]|m\d", sentence) for sentence in sentences)
     assert not re.search(r"\b(nan|inf|None)\b|\*", " ".join([*sentences, methods(analysis)]))
     won = analysis.comparisons[analysis.comparisons.winner != ""]
-    assert ((won.p_holm < 0.05) & ((won.speedup > 1) == (won.winner == won.a))).all()
+    assert (won.p_holm < 0.05).all()
+    won = won.dropna(subset="speedup")
+    assert ((won.speedup > 1) == (won.winner == won.a)).all()
