@@ -3,9 +3,6 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal, TypeVar
 
-from bench.errors import BadInput
-from bench.records import Arena, ReportSettings
-
 
 @dataclass(frozen=True)
 class Cost:
@@ -32,17 +29,3 @@ CROSSINGS = {"iterations": "level_iterations", "evaluations": "level_evaluations
 
 T = TypeVar("T")
 ByCost = Annotated[dict[str, T], COSTS.keys]
-
-
-def reported_cap(arena: Arena, settings: ReportSettings) -> int:
-    """The cap at which costs are counted. Raises BadInput for one that the stored runs cannot stand for."""
-    wanted, cap = settings.max_iterations or arena.stop.max_iterations, arena.stop.max_iterations
-    remedy = f"Sweep with stop.max_iterations={wanted} instead."
-    if wanted > cap:
-        raise BadInput(f"report.max_iterations={wanted} is above {cap}, where the runs on {arena.label} stop. {remedy}")
-    if wanted < cap and arena.stop.target is None and settings.target is None:
-        raise BadInput(
-            f"report.max_iterations={wanted} needs a target. The runs on {arena.label} have none, and their errors "
-            f"are stored only for the whole budget of {cap}. {remedy}"
-        )
-    return wanted

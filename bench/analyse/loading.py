@@ -1,12 +1,13 @@
 """From the stored runs to samples, at the report's target and cap."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bench.analyse.sample import Columns, Sample, commonest, kept_level
-from bench.costs import CROSSINGS, ITERATIONS, reported_cap
+from bench.analyse.sample import Columns, Sample, commonest, kept_level, reported_cap
+from bench.costs import CROSSINGS, ITERATIONS
 from bench.records import Arena, Configuration, ReportSettings
 
 
@@ -59,7 +60,8 @@ def _cut_back(stored: Columns, cap: int) -> Columns:
     """The runs as a smaller cap would have ended them. What they had spent by then was not stored."""
     # A rule gives up within an iteration, which the cap would not have let it begin.
     cut = stored["iterations"] + (stored["status"] == "stalled") > cap
-    ends = dict.fromkeys((*CROSSINGS, "cpu_seconds"), np.nan) | {"iterations": cap, "status": "capped"}
+    ends: dict[str, Any] = dict.fromkeys((*CROSSINGS, "cpu_seconds"), np.nan)
+    ends |= {"iterations": cap, "status": "capped"}
     changed = {name: np.where(cut, value, stored[name]) for name, value in ends.items()}
     crossed = stored[name := CROSSINGS[ITERATIONS.column]]
     return stored | changed | {name: np.where(crossed > cap, -1, crossed), "max_iterations": np.full(len(cut), cap)}

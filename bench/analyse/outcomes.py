@@ -79,7 +79,8 @@ def _is_equivalent(found: Evidence, margin: float) -> bool:
     """In speed where both solve, and in how often they do."""
     if not (found.solved.differences.enough(1) and found.solved.is_within(margin)):
         return False
-    return np.array_equal(*found.successes) or (_fail_alike(found, margin) and found.success_gap() < 1 - 1 / margin)
+    same = np.array_equal(*found.successes)
+    return same or (_fail_alike(found, margin) and bool(found.success_gap() < 1 - 1 / margin))
 
 
 def _fail_alike(found: Evidence, margin: float) -> bool:

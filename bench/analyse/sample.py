@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from bench.analyse.estimates import Flags, Integers, median
 from bench.costs import CROSSINGS, ITERATIONS, Cost
 from bench.errors import BadInput
-from bench.records import Arena, Configuration
+from bench.records import Arena, Configuration, ReportSettings
 from mlp import Array
 
 Columns = dict[str, NDArray[Any]]
@@ -188,3 +188,17 @@ def kept_level(arena: Arena, target: float | None) -> float | None:
         f"report.target={target:.12g} is not among the error levels that {arena.label} kept. {offer} "
         f"For this one, sweep again with stop.target={target:.12g}."
     )
+
+
+def reported_cap(arena: Arena, settings: ReportSettings) -> int:
+    """The cap at which costs are counted. Raises BadInput for one that the stored runs cannot stand for."""
+    wanted, cap = settings.max_iterations or arena.stop.max_iterations, arena.stop.max_iterations
+    remedy = f"Sweep with stop.max_iterations={wanted} instead."
+    if wanted > cap:
+        raise BadInput(f"report.max_iterations={wanted} is above {cap}, where the runs on {arena.label} stop. {remedy}")
+    if wanted < cap and arena.stop.target is None and settings.target is None:
+        raise BadInput(
+            f"report.max_iterations={wanted} needs a target. The runs on {arena.label} have none, and their errors "
+            f"are stored only for the whole budget of {cap}. {remedy}"
+        )
+    return wanted

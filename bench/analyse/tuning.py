@@ -11,7 +11,7 @@ import numpy as np
 from bench.analyse.estimates import median
 from bench.analyse.sample import Sample, final_errors
 
-MOST_TRIALS = 150  # that are kept of a configuration's tuning runs
+MOST_TRIALS = 100  # that are kept of a configuration's tuning runs
 
 
 class Tuned(NamedTuple):

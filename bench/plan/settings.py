@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import mlp
-from bench.costs import reported_cap
 from bench.errors import BadInput
 from bench.plan import grammar
 from bench.plan.keys import KEYS, listed
@@ -97,9 +96,13 @@ def require_reportable(settings: ReportSettings, arenas: Sequence[Arena]) -> Non
     matchable += [name for each in configurations for name in each.hyperparameters]
     for name in set(settings.match).difference(matchable):
         raise unknown("setting in report.match", name, matchable)
+    if settings.max_iterations is not None:
+        from bench.analyse.sample import reported_cap  # here, since planning needs no SciPy otherwise
+
+        for arena in arenas:
+            if arena.id or "max_iterations" not in arena.stop.auto:  # else a pilot has yet to choose the cap
+                reported_cap(arena, settings)
     for arena in arenas:
-        if arena.id or "max_iterations" not in arena.stop.auto:  # else a pilot has yet to choose the cap
-            reported_cap(arena, settings)
         if settings.target is not None and arena.stop.target is not None and settings.target < arena.stop.target:
             raise BadInput(
                 f"report.target={settings.target:g} is below {arena.stop.target:g}, where the runs on {arena.label} "

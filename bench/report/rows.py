@@ -111,6 +111,11 @@ def costs(table: pd.DataFrame, canvas: Canvas, cost: str) -> Figure:
     return with_legend(figure, legend)
 
 
+def _apart(speedup: float, solved: float) -> bool:
+    """Whether the speed-up on the starts that both solved needs a mark of its own."""
+    return solved > 0 and not math.isclose(speedup, solved, rel_tol=0.05)
+
+
 @styled()
 def speedups(table: pd.DataFrame, canvas: Canvas) -> Figure:
     """`Analysis.speedups`, for one cost."""
@@ -130,7 +135,7 @@ def speedups(table: pd.DataFrame, canvas: Canvas) -> Figure:
                 unsolved = "the baseline solved none" if each.reached else "none solved"
                 _explain_empty_row(axes, row, _NO_SPEEDUP.get(each.outcome, unsolved))
                 continue
-            if each.capped:
+            if _apart(each.speedup, each.solved_speedup):
                 axes.plot(each.solved_speedup, row, **_BOTH_SOLVED)
             if each.speedup > 0:
                 _estimate(axes, row, each.speedup, (each.speedup_low, each.speedup_high), look, 1.6 if won else 0.6)
@@ -139,7 +144,7 @@ def speedups(table: pd.DataFrame, canvas: Canvas) -> Figure:
     baselines = table["baseline"].unique()
     label = f"baseline: {baselines[0]}" if len(baselines) == 1 else "baseline"
     legend = {label: legend_key(linestyle="", marker="|", markersize=7, markeredgewidth=0.5)}
-    if (table["capped"] & table["solved_speedup"].notna()).any():
+    if any(map(_apart, table["speedup"], table["solved_speedup"])):
         legend["on the starts that both solved"] = legend_key(**_BOTH_SOLVED)
     return with_legend(figure, legend)
 

@@ -119,7 +119,8 @@ def solving(test: Comparison) -> Iterator[str]:
     """What must follow its statement, for speed to be told from reliability."""
     if test.capped and test.reached_a and test.reached_b and test.outcome != "faster but solves fewer":
         text = f"{test.a} solved {test.reached_a:,} of {count(test.pairs, 'run')} and {test.b} {test.reached_b:,}"
-        if test.basis == "all runs" and test.solved_speedup.low > 0 and 2 * test.reached_both >= test.pairs:
+        telling = test.outcome != "too few restarts" and 2 * test.reached_both >= test.pairs
+        if telling and test.basis == "all runs" and test.solved_speedup.low > 0:
             test = test.seen_from(test.a if test.solved_speedup.value >= 1 else test.b)
             text += (
                 f"; on the starts that both solved, {test.a} was {factor(test.solved_speedup.value)} times as fast "

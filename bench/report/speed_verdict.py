@@ -136,7 +136,7 @@ def _in_full(found: Findings, agreeing: list[Standing]) -> Iterator[str]:
         yield from _against_baseline(standing, scope, standing is found.standings[0])
     for each in others:
         test = quoted(each[0])
-        setting = f"; that takes {test.decide_with}" if test and test.decide_with else ""
+        setting = f"; to decide it takes {test.decide_with}" if test and test.decide_with else ""
         yield f"The same holds in {_costs(each)}{f', where {statement(test)}' if test else ''}{setting}."
 
 

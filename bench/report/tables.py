@@ -114,7 +114,8 @@ def _pair_columns(rows: pd.DataFrame) -> list[Column]:
 
     solved = estimate("Where both\nsolved", "solved_speedup", numbers.factor)
     columns = [text("A", "a"), text("B", "b"), Column("Speed-up", factor)]
-    columns += [Column(solved.title, lambda row: solved.cell(row) if row.capped else "")] * bool(rows["capped"].any())
+    if (rows["capped"] & (rows["reached_both"] > 0)).any():
+        columns.append(Column(solved.title, lambda row: solved.cell(row) if row.capped else ""))
     return [*columns, HOLM, Column("Outcome", outcome, numeric=False)]
 
 

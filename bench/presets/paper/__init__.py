@@ -85,9 +85,9 @@ def _in_seconds(found: Findings) -> Iterator[str]:
             first = [name for label, name in names.items() if label not in beaten] or list(names.values())
             rivals = [test for test in tests if not {test.a, test.b} <= beaten]
             if len(rivals) >= len(names) - 1 and all(test.outcome in DECIDED for test in rivals):
-                said = f"{listing(first)} {'is fastest' if len(first) == 1 else 'share the lead'}"
+                said = f"{listing(first)} {'leads' if len(first) == 1 else 'share the lead'}"
             else:
-                said = f"{listing(first, joint='or')} may be fastest"
+                said = f"{listing(first, joint='or')} may lead"
             clauses.append(f"{said} {setting.prose}")
     if clauses:
         yield f"In seconds, {', and '.join(clauses)}."

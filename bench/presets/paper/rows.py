@@ -14,6 +14,7 @@ from bench.costs import ByCost
 from bench.presets.paper.claimed import BATCH, CLAIMED, COSINE, INCREMENTAL, Method
 
 COMMON_RATE = 0.01
+_SHARED = ("arena", "configuration", "runs", "reached", "seconds_per_iteration", "median_error")  # with `Summary`
 
 
 class Setting(NamedTuple):
@@ -92,8 +93,8 @@ def paper_rows(findings: list[Findings]) -> Iterator[PaperRow]:
             for method, sample in samples.items():
                 ours = found.summary[sample.label]
                 yield PaperRow(
-                    **{name: getattr(ours, name) for name in PaperRow._fields if name in ours._fields}
-                    | {"median_status": {name: each.median_status for name, each in ours.costs.items()}},
+                    **{name: getattr(ours, name) for name in _SHARED},
+                    median_status={name: each.median_status for name, each in ours.costs.items()},
                     method=method.name,
                     setting=setting.name,
                     median_iterations=ours.costs["iterations"].median.value,

@@ -208,7 +208,7 @@ def test_sensitivity_has_the_first_tuning_runs_every_winner_and_each_swept_value
     results = made_up.results(1, tuned=True)
     points = analyse(results, DEFAULT).sensitivity.query("hyperparameter == 'learning_rate'")
     trial = results.runs.query("stage == 'tune' and repeat == 0 and trial == 0").iloc[0]
-    assert list(points.winner) == [False] * 9 * 16 + [True] * 10
+    assert list(points.winner) == [False] * 6 * 16 + [True] * 10
     assert points.iloc[0].value == json.loads(trial.hyperparameters)["learning_rate"]
     assert points.iloc[0].result == trial.iterations
     swept = analyse(made_up.paper(), DEFAULT).sensitivity.query("source == 'sweep'")
