@@ -25,7 +25,7 @@ class Comparison(NamedTuple):
     # The geometric mean of b's cost over a's: above 1, `a` is cheaper. NaN if neither solved any, or if the charge
     # for an unsolved run is not known.
     speedup: Estimate
-    p: float  # for any difference: `p_all`, or twice the smaller of that and `p_solved` if both were tests
+    p: float  # for any difference: `p_all`, or that and `p_solved` together if both were tests
     p_holm: float
     capped: bool  # some run is unsolved, so the speed-up depends on the cap
     unit: str  # "restart" or "repeat"
@@ -119,7 +119,7 @@ def _row(found: Evidence, group: str, p_holm: float, margin: float) -> Compariso
         p_success=found.p_success,
         detectable=math.nan
         if mostly_unsolved
-        else min(each.differences.detectable(found.size * len(found.tests)) for each in found.tests),
+        else min(test.differences.detectable(math.ceil(found.size / share)) for test, share in found.tests),
         cpu_speedup=found.in_cpu_time.charged.mean.exp().value if has_factor and found.in_cpu_time else math.nan,
         winner=decision.ahead if decision.outcome == "faster" else "",
         outcome=decision.outcome,

@@ -92,17 +92,21 @@ class Evidence:
         units = None if self.pairs.units is None else self.pairs.units[self.both]
         return _test("solved runs", Differences.of(self.log_ratios()[self.both], units))
 
-    @property
-    def tests(self) -> list[Test]:
-        """Those that could show a difference."""
-        return (
-            [self.charged, self.solved] if self.capped and self.solved.differences.enough(self.size) else [self.charged]
-        )
+    @cached_property
+    def tests(self) -> list[tuple[Test, float]]:
+        """Those that could show a difference, each with its share of the error rate.
+
+        The shares do not depend on which side is ahead, so Bonferroni's inequality holds for them.
+        """
+        if not (self.capped and self.solved.differences.enough(self.size)):
+            return [(self.charged, 1.0)]
+        share = min(0.5, float(self.both.mean()))
+        return [(self.charged, 1 - share), (self.solved, share)]
 
     @property
     def p(self) -> float:
-        """For any difference, with Bonferroni's correction if there are two tests."""
-        return min(1.0, len(self.tests) * min(each.p for each in self.tests))
+        """For any difference."""
+        return min(1.0, *(test.p / share for test, share in self.tests))
 
     def log_ratios(self, spared: Sample | None = None) -> Array:
         """The capped runs of `spared` are charged only what they spent, where the other solved that start."""

@@ -63,8 +63,7 @@ def _as_measured(found: Evidence, p_holm: float, margin: float) -> Decision:
     if not differences.enough(found.size) and (differences.by_repeat or p_holm >= ALPHA):
         return Decision("too few restarts")
     # The pair's correction applies to each of its tests.
-    lowest = min(each.p for each in found.tests)
-    significant = [each for each in found.tests if p_holm < ALPHA and each.p * p_holm <= ALPHA * lowest]
+    significant = [test for test, share in found.tests if p_holm < ALPHA and test.p / share * p_holm <= ALPHA * found.p]
     # A difference inside the margin makes no winner, unless a near cap has shrunk it and the success rates show more.
     telling = [
         each
@@ -148,7 +147,7 @@ def _units_needed(found: Evidence, margin: float) -> int:
         return np.asarray(test.differences.standard_error() * np.sqrt(doubt * n / counts))
 
     enough = np.zeros(len(counts), bool)
-    for test in found.tests:
+    for test, _ in found.tests:
         size = abs(test.mean.value)
         if size > math.log(margin):
             likely = max(size - test.differences.standard_error(), size / 2)

@@ -114,8 +114,8 @@ def _statistics(settings: ReportSettings, findings: list[Findings]) -> Iterator[
         yield f"A speed-up is the geometric mean ratio of paired costs, where an unsolved run takes {charges}."
     if any(test.capped for test in costs):
         yield (
-            "A pair with unsolved runs was also tested on the starts that both solved, with Bonferroni's correction "
-            "for the two tests; a win there had to agree in direction with the speed-up over all runs."
+            "A pair with unsolved runs was also tested on the starts that both solved, with a weighted Bonferroni "
+            "correction for the two tests; a win there had to agree in direction with the speed-up over all runs."
         )
     if errors:
         yield "Final errors were compared by the geometric mean of their paired ratios."

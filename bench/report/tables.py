@@ -192,6 +192,9 @@ def _tuning(analysis: Analysis) -> Table:
         # What matters about a momentum is how far it is from 1.
         return f"{1 - float(f'{1 - value:.2g}'):.12g}" if 0.99 < value < 1 else setting(float(f"{value:.3g}"))
 
+    def costs(row: Any) -> str:
+        return "every cost" if row.tuned_for == ",".join(COSTS) else str(row.tuned_for).replace(",", ", ")
+
     def winner(row: Any) -> str:
         return with_interval(
             tuned(row.winner) + "‡" * bool(row.below + row.above), row.winner_min, row.winner_max, tuned
@@ -206,7 +209,7 @@ def _tuning(analysis: Analysis) -> Table:
         Column("Winning value", winner),
     ]
     if rows.duplicated(["arena", "configuration", "hyperparameter"]).any():
-        columns.insert(1, Column("Tuned for", lambda row: row.tuned_for.replace(",", ", "), numeric=False))
+        columns.insert(1, Column("Tuned for", costs, numeric=False))
     budgets = rows[["repeats", "trials", "restarts"]].drop_duplicates().itertuples(index=False)
     spent = "; ".join(f"{repeats} × {trials} × {restarts}" for repeats, trials, restarts in budgets)
     caption = (
