@@ -76,8 +76,8 @@ def _tuning(plan: Plan) -> Iterator[str]:
         return
     trials, restarts, repeats = map(extent, zip(*((t.trials, t.restarts, t.repeats) for t in tunings), strict=True))
     yield (
-        f"Each tuning spent trials × restarts runs (trials: {trials}; restarts: {restarts}) on seeds that evaluation "
-        "never used."
+        f"Each tuning was an evolution strategy, started from the rule's defaults and ranges, that spent trials × "
+        f"restarts runs (trials: {trials}; restarts: {restarts}) on seeds that evaluation never used."
     )
     if repeats != "1":
         yield f"It was repeated {repeats} times independently, and each winner ran its share of the restarts."

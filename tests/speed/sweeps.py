@@ -1,20 +1,25 @@
 """Whole commands, from start to exit."""
 
+import contextlib
 import json
 import os
 import tempfile
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
-from bench.execute.task import stream
+from bench.costs import ITERATIONS
+from bench.execute.starts import stream
+from bench.execute.tuning import tuned
+from bench.execute.work import REACHED
 
 import mlp
-from bench import open_study
 from bench.plan import compose
+from tests.bench.execute import tuner_quality
 from tests.speed import tracking
-from tests.speed.commands import fresh, mlpbench, python
+from tests.speed.commands import against_release, fresh, mlpbench, python
 from tests.speed.timing import header, row
 
 SWEEP = (
@@ -65,35 +70,49 @@ def planning(folder):
     )
 
 
-def tuning(folder, problem):
-    """Training time only, on one core, for the six rules of `study=adaptive`."""
-    from bench.store import Store
+def tuning():
+    """Training time only, on one core, for ten repeats of the six rules of `study=adaptive`."""
+    rules = ",".join(compose(["study=adaptive"]).algorithms)
+    options = SimpleNamespace(trials=16, rules=rules, problems="sweden", repeats=10, starts=0, seed=0)
+    raced = whole = 0.0
+    for case in tuner_quality.cases(options):
+        steps, endings = tuned(case.setup, case.space(), case.tuning, 0, ITERATIONS), None
+        with contextlib.suppress(StopIteration):
+            while work := steps.send(endings):
+                chunk = case.worker.train(work)
+                full = case.train(map(json.loads, work.runs["hyperparameters"]), work.runs["restart"], "tune")
+                endings, reached = chunk.endings, chunk.endings["status"] == REACHED
+                assert (endings["iterations"] == full["iterations"])[reached].all(), "the race trained other runs"
+                raced, whole = raced + chunk.seconds, whole + full["wall_seconds"].sum()
+    row("Tuning study=adaptive, s of training", raced, "Every trial to the full cap", float(whole), float(whole / raced))
 
-    mlpbench("sweep study=adaptive name=tuned report.enabled=false parallel.n_jobs=1", folder)
-    stored = pd.concat(batch.to_pandas() for batch in Store(folder, "tuned").batches(["stage", "wall_seconds"]))
-    ours = float(stored.query("stage == 'tune'")["wall_seconds"].sum())
-    results, full = open_study("tuned", f"runs_dir={folder}").results, 0.0
-    trainer = mlp.Trainer(
-        NET, problem.training.x, problem.training.y, y_scale=problem.y_scale, y_offset=problem.y_offset
-    )
-    for arena, configuration in results.plan.configurations():
-        runs = results.runs.query("stage == 'tune' and configuration == @configuration.id")
-        cap, costs = arena.stop.max_iterations, [{} for _ in configuration.winners]
-        for run in runs.itertuples():
-            result = trainer.train(
-                mlp.ALGORITHMS[configuration.algorithm](**json.loads(run.hyperparameters)),
-                weights=mlp.initial_weights(NET, seed=stream(run.seed, "tune", run.restart, "weights")),
-                seed=stream(run.seed, "tune", run.restart, "shuffling"),
-                mode=configuration.mode, target=arena.stop.target, max_iterations=cap,
-            )  # fmt: skip
-            full += result.wall_seconds
-            trials = costs[int(run.repeat)]
-            cost = result.iterations if result.status == "reached" else cap
-            trials[run.hyperparameters] = trials.get(run.hyperparameters, 0) + cost
-        for winner, trials in zip(configuration.winners, costs, strict=True):
-            chosen = json.dumps(configuration.hyperparameters | winner, sort_keys=True)
-            assert trials[chosen] == min(trials.values()), "the race chose another winner"
-    row("Tuning study=adaptive, s of training", ours, "Every trial to the full cap", full, full / ours)
+
+# With one worker and no tracking, all of the training stage that is not on a run's clock: more than holds the GIL.
+OVERHEAD = """
+import contextlib, sys, time
+import bench.sweep, bench.cli
+from bench.execute import stages
+from bench.store import Store
+
+def timed(plan, runner, evaluate=stages.evaluate):
+    bench.sweep.compile_all(bench.sweep._workload(request, store), 1)
+    began = time.process_time()
+    evaluate(plan, runner)
+    took = time.process_time() - began
+    clocks = [each["cpu_seconds"].to_numpy() for each in Store(sys.argv[1], "xor").batches(["cpu_seconds"])]
+    print((took - sum(map(sum, clocks))) / sum(map(len, clocks)))
+    sys.exit()
+
+stages.evaluate, bench.sweep.Tracker.following = timed, contextlib.nullcontext
+line = "problem=xor algorithm=adam,rprop restarts=50000 parallel.n_jobs=1"
+request, store = bench.plan.compose([*line.split(), f"runs_dir={sys.argv[1]}"]), Store(sys.argv[1], "xor")
+bench.sweep.sweep(request)
+"""
+
+
+def overhead():
+    ours, theirs = against_release(lambda folder, **options: float(python("-c", OVERHEAD, folder, **options).out.split()[-1]), 2)
+    row("A run's overhead, tracking aside, µs", 1e6 * ours, "Release 0.1.0", 1e6 * theirs, theirs / ours)
 
 
 def cores(folder):
@@ -128,7 +147,7 @@ def each_command(folder):
     run = pd.read_csv(folder / "paper/runs.csv").query("stage == 'evaluate'")["run"].iloc[0]
     timed("`replay RUN`", f"replay {run}")
     timed("`export RUN DIR`", f"export {run} {folder}/model")
-    for preset in ("claims", "adaptive", "compare", "suite"):
+    for preset in ("claims", "adaptive"):
         timed(f"`sweep study={preset}`", f"sweep study={preset}")
 
 
@@ -141,6 +160,7 @@ def main():
         ours, client = tracking.measure().values()
         row("Tracking to SQLite, runs a second", ours, "MlflowClient", client, ours / client)
         planning(folder)
-        tuning(folder, problem)
+        overhead()
+        tuning()
         cores(folder)
         each_command(folder)
