@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -65,13 +65,16 @@ class Study:
 
         return figures(self.analysis, arena)
 
-    def write_report(self) -> str:
-        """Write the tables, figures and page into `folder`, bring MLflow up to date, and say what was done."""
+    def write_report(self, announce: Callable[[str], None] | None = None) -> str:
+        """Write the tables, figures and page into `folder`, bring MLflow up to date, and say what was done.
+
+        With `announce`, such as `print`, the verdict goes there before any figure is drawn.
+        """
         from bench.publish import publish
         from bench.store import Store
         from bench.track import Tracker
 
-        published = publish(self.results, self.folder, self.settings)
+        published = publish(self.results, self.folder, self.settings, announce)
         store = Store(self.folder.parent, self.name)
         if not store.exists():  # it came from MLflow
             return published.console

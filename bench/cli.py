@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -37,6 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = _parse(argv)
         if arguments.command in (_sweep, _report, _replay):
             _set_matplotlib_cache()
+            _collect_rarely()
         arguments.command(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
@@ -57,6 +61,12 @@ def _set_matplotlib_cache() -> None:
     os.environ.setdefault("MPLCONFIGDIR", str(mlp.cache_dir() / "matplotlib"))
 
 
+def _collect_rarely() -> None:
+    """The libraries make a million objects that live to the end. To search them for garbage took a fifth of the time."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+
+
 def _sweep(arguments: argparse.Namespace) -> None:
     if arguments.dry_run:
         from bench.plan import compose
@@ -68,7 +78,7 @@ def _sweep(arguments: argparse.Namespace) -> None:
 
 
 def _report(arguments: argparse.Namespace) -> None:
-    print(open_study(None, *_expand_name(arguments.overrides)).write_report())
+    print(open_study(None, *_expand_name(arguments.overrides)).write_report(partial(print, flush=True)))
 
 
 def _ui(arguments: argparse.Namespace) -> None:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from bench.records import ReportSettings, Results
 from bench.report import manifest
+from bench.report.drawers import Drawers, helper_count
 
 if TYPE_CHECKING:
     from bench.analyse.analysis import Analysis
@@ -37,17 +38,22 @@ def _analyse(results: Results, settings: ReportSettings) -> Analysis:
     return analyse(results, settings)
 
 
-def _write(analysis: Analysis, folder: Path, key: str) -> list[str]:
+def _write(
+    analysed: Callable[[], Analysis], folder: Path, key: str, announce: Callable[[str], None], helpers: int
+) -> list[str]:
     """Nothing in the folder is touched until all is drawn."""
-    from bench.analyse.files import csv_files
-    from bench.report.console import console
+    with Drawers(helpers) as drawers:  # they start up during the analysis
+        from bench.analyse.files import csv_files
+        from bench.report.console import console
 
-    files = csv_files(analysis)
-    if analysis.settings.enabled:
-        from bench.report.render import render
+        analysis = analysed()
+        announce(verdict := console(analysis))
+        files = csv_files(analysis)
+        if analysis.settings.enabled:
+            from bench.report.render import render
 
-        files = render(analysis, files) | files
-    return manifest.update(folder, files, key, console(analysis), keep_others=not analysis.settings.enabled)
+            files = render(analysis, files, drawers) | files
+    return manifest.update(folder, files, key, verdict, keep_others=not analysis.settings.enabled)
 
 
 def _listing(heading: str, folder: Path, names: Iterable[str]) -> list[str]:
@@ -59,20 +65,35 @@ def _top_level(names: Iterable[str]) -> Iterable[str]:
     return dict.fromkeys("".join(name.partition("/")[:2]) for name in names)
 
 
-def publish(results: Results, folder: Path, settings: ReportSettings) -> Published:
-    """Write the CSV files and, if enabled, the report. What is there already and up to date costs nothing."""
+def publish(
+    results: Results,
+    folder: Path,
+    settings: ReportSettings,
+    announce: Callable[[str], None] | None = None,
+    n_jobs: int = -1,
+) -> Published:
+    """Write the CSV files and, if enabled, the report. What is there already and up to date costs nothing.
+
+    The verdict goes to `announce` as soon as it is known, or else heads the console's text.
+    """
+    lines: list[str] = []
+
+    def say(verdict: str) -> None:
+        (announce or lines.append)(f"{verdict}\n")
+
     folder = folder.absolute()
     analysed = cache(partial(_analyse, results, settings))
     key, listed, notes = manifest.key_of(results, settings), manifest.read(folder), []
     changed = key != listed.key or not all((folder / name).is_file() for name in listed.files)
     if changed:
-        notes = _write(analysed(), folder, key)
+        notes = _write(analysed, folder, key, say, helper_count(n_jobs) if settings.enabled else 0)
         listed = manifest.read(folder)
+    else:
+        say(listed.console)
     # The page is looked for even if the list was lost.
     stale = [name for name in ("report.html", *listed.earlier) if name not in listed.files and (folder / name).exists()]
     edited = manifest.edited(folder, listed)
-    lines = [
-        f"{listed.console}\n",
+    lines += [
         *_listing("Written:" if changed else "Up to date:", folder, _top_level(listed.files)),
         *_listing("Out of date, from an earlier report (report.enabled=false):", folder, _top_level(stale)),
         *_listing("Left as you edited them (delete one to get ours back):", folder, edited),

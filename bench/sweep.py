@@ -65,11 +65,14 @@ def sweep(request: Request) -> Outcome:
 
             runner = Runner(store, start)
             plan = _train(request, workload, store, runner)
-        print("Analysing the runs." if runner.trained else "Nothing new was trained.", flush=True)
-        results = store.results(plan)
-        published = publish(results, store.folder, plan.report)
-        print(f"\n{published.console}", flush=True)
-        tracked = tracker.finish(published)
+        print("Analysing the runs.\n" if runner.trained else "Nothing new was trained.\n", flush=True)
+        with _quick_turns():
+            store.merge()
+            results = store.results(plan)
+            announce = functools.partial(print, flush=True)
+            published = publish(results, store.folder, plan.report, announce, request.parallel.n_jobs)
+            announce(published.console)
+            tracked = tracker.finish(published)
         print(tracked.message, flush=True)
     runner.raise_for_crashes()
     return Outcome(results, published, tracked, runner.trained)
@@ -127,6 +130,17 @@ def _introduction(plan: Plan) -> Iterator[str]:
                 yield f"  {line}"
     yield from dict.fromkeys(f"{each.problem.name}: {each.counts_reason}" for each in plan.arenas if each.counts_reason)
     yield from plan.skipped
+
+
+@contextlib.contextmanager
+def _quick_turns() -> Iterator[None]:
+    """Tracking goes on in a thread, which needs the GIL often and briefly, and would wait 5 ms for it each time."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(0.0002)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
 
 
 @contextlib.contextmanager

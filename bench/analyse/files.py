@@ -1,18 +1,30 @@
 """The CSV files."""
 
+import io
+import re
+
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from bench.analyse.analysis import Analysis
 
 # A spreadsheet may take ";", a tab or a line break for the start of a new cell, so a formula can begin there too.
-_FORMULA = r'(^|[;\t\n])([ "]*[=+\-@＝＋－＠])'
+_FORMULA = re.compile(r'(^|[;\t\n])([ "]*[=+\-@＝＋－＠])')
+_ROWS_AT_ONCE = 50_000
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
     """A table as CSV, with an apostrophe before any text that a spreadsheet would run as a formula."""
-    texts = table.select_dtypes(include=["object", "string"])
-    safe = table.assign(**{name: _escape_formulas(texts[name]) for name in texts})
-    return bytes(safe.to_csv(index=False, lineterminator="\n").encode())
+    file = io.BytesIO()
+    file.write(table.head(0).to_csv(index=False, lineterminator="\n").encode())
+    for start in range(0, len(table), _ROWS_AT_ONCE):
+        cells = [_cells(column) for _, column in table.iloc[start : start + _ROWS_AT_ONCE].items()]
+        lines = pc.binary_join_element_wise(*cells, ",", null_handling="replace")
+        lines = pc.if_else(pc.equal(lines, ""), '""', lines)  # readers skip an empty line
+        file.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer())
+        file.write(b"\n")
+    return file.getvalue()
 
 
 def csv_files(analysis: Analysis) -> dict[str, bytes]:
@@ -20,6 +32,17 @@ def csv_files(analysis: Analysis) -> dict[str, bytes]:
     return {f"{name}.csv": to_csv(getattr(analysis, name)) for name in ("runs", "summary", "comparisons")}
 
 
-def _escape_formulas(column: pd.Series) -> pd.Series:
-    # The CSV writer leaves a lone carriage return unquoted, which would split the row.
-    return column.astype("string").str.replace("\r", "\n").str.replace(_FORMULA, r"\1'\2", regex=True)
+def _cells(column: pd.Series) -> pa.Array:
+    """As pandas would write them, but each distinct value only once."""
+    numeric = pd.api.types.is_numeric_dtype(column)
+    values = pa.chunked_array([column if numeric else column.astype("string")]).combine_chunks()
+    if pa.types.is_integer(values.type):
+        return values.cast(pa.string())
+    encoded = values.dictionary_encode()
+    distinct = encoded.dictionary.to_pylist()
+    return pa.array(list(map(str if numeric else _text, distinct)), pa.string()).take(encoded.indices)
+
+
+def _text(value: str) -> str:
+    safe = _FORMULA.sub(r"\1'\2", value.replace("\r", "\n"))
+    return '"' + safe.replace('"', '""') + '"' if re.search('[,"\n]', safe) else safe

@@ -8,11 +8,10 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import matplotlib.style
-import seaborn as sns
+from matplotlib.backend_bases import get_registered_canvas_class
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -27,6 +26,8 @@ STRIPE = "#f5f5f5"
 _FONT = "STIXGeneral"  # it ships with matplotlib, so a figure is the same on every machine
 # With no date in them, the same figure gives the same bytes.
 _FORMATS: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
+# Filled on first use. A process that is handed them need not import seaborn, which takes as long as three figures.
+SETTINGS: dict[str, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,16 @@ def look(algorithm: str, among: Sequence[str] = ()) -> Look:
     return _USERS[7 * users.index(algorithm) % len(_USERS)]  # a stride that changes the colour and the marker
 
 
-@cache
-def _settings() -> dict[str, Any]:
+def settings() -> dict[str, Any]:
+    """Matplotlib's rcParams for our style."""
+    if not SETTINGS:
+        SETTINGS.update(_from_seaborn())
+    return SETTINGS
+
+
+def _from_seaborn() -> dict[str, Any]:
+    import seaborn as sns
+
     return {
         **sns.axes_style("ticks", {"axes.grid": True, "grid.color": "#e8e8e8"}),
         **dict.fromkeys(("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"), INK),
@@ -122,7 +131,7 @@ def styled() -> Iterator[None]:
     # They remark on each table that they drop from a font, and on each script that has no bold.
     for name in ("fontTools", "matplotlib.font_manager"):
         logging.getLogger(name).setLevel(logging.ERROR)
-    with matplotlib.style.context(["default", _settings()]), warnings.catch_warnings():
+    with matplotlib.style.context(["default", settings()]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
 
@@ -152,3 +161,9 @@ def rendered(figure: Figure) -> dict[str, bytes]:
         finally:
             figure.set_layout_engine(engine)
     return files
+
+
+def load_writers() -> None:
+    """Import now what the first figure would wait for."""
+    for suffix in _FORMATS:
+        get_registered_canvas_class(suffix)

@@ -1,4 +1,4 @@
-"""The record of a study: plans, prepared data and runs, in files that are only ever added."""
+"""The record of a study: plans, prepared data and runs, in files that never change."""
 
 from bench.store.files import write_atomic
 from bench.store.find import StoredRun, find_run, studies

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -40,6 +41,15 @@ def write_atomic(path: Path, data: bytes) -> None:
             unfinished.unlink(missing_ok=True)
 
 
+def flush_folder(folder: Path) -> None:
+    """Make the names in a folder outlast a power cut."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def checksum(data: bytes) -> str:
     return digest(data)[:_CHECKSUM_LENGTH]
 
@@ -50,10 +60,49 @@ def sealed_name(prefix: str, data: bytes, suffix: str) -> str:
 
 
 def is_intact(path: Path) -> bool:
-    """Whether a file still has the checksum in its name."""
+    """Whether a file still has the checksum in its name. Raises FileNotFoundError."""
     try:
         return path.stem.endswith(f"-{checksum(path.read_bytes())}")
-    except FileNotFoundError:
-        return False
     except OSError as error:
-        raise Failure(f"Cannot read {path}: {error.strerror or error}.") from error
+        if isinstance(error, FileNotFoundError) and not path.is_symlink():
+            raise
+        if path.exists():
+            raise Failure(f"Cannot read {path}: {error.strerror or error}.") from error
+        return False
+
+
+class SealedFiles:
+    """A folder of files of one kind, each with its checksum in its name."""
+
+    def __init__(self, folder: Path, suffix: str) -> None:
+        self.folder, self._suffix = folder, suffix
+        self._intact: dict[Path, bool] = {}
+
+    def paths(self) -> list[Path]:
+        return sorted(self.folder.glob(f"[!.]*{self._suffix}"))
+
+    def publish(self, prefix: str, data: bytes) -> str:
+        path = self.folder / sealed_name(prefix, data, self._suffix)
+        if not path.exists():
+            write_atomic(path, data)
+            self._intact[path] = True
+        return path.name
+
+    def is_usable(self, path: Path) -> bool:
+        """Names a damaged file, once. Raises FileNotFoundError."""
+        if path not in self._intact:
+            self._intact[path] = is_intact(path)
+            if not self._intact[path]:
+                print(f"{path} is damaged and was left out. Repeat the sweep to replace it.", file=sys.stderr)
+        return self._intact[path]
+
+    def repair(self, aside: Path, consequence: str = "") -> None:
+        """Delete what a killed writer left, and move damaged files aside."""
+        for path in self.folder.glob(UNFINISHED):
+            path.unlink()
+        self._intact = {path: True for path in self.paths() if is_intact(path)}
+        for path in self.paths():
+            if path not in self._intact:
+                aside.mkdir(exist_ok=True)
+                path.replace(aside / f"{path.name}.damaged")
+                print(f"{path} is damaged and was moved to {aside}.{consequence}", file=sys.stderr)

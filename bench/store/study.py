@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import sys
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,20 +10,18 @@ from typing import TYPE_CHECKING
 
 import msgspec
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from bench.errors import BadInput, Failure
 from bench.records import Configuration, Plan, Results
-from bench.store.files import UNFINISHED, checksum, is_intact, sealed_name, write_atomic, writing
+from bench.store.files import SealedFiles, checksum, is_intact, writing
 from bench.store.migrations import decode
+from bench.store.runs import RunFiles
 from bench.store.schema import FORMAT_VERSION
-from bench.store.tables import RESULT_COLUMNS, in_plan_order, read_columns, require_known_format, to_parquet
+from bench.store.tables import RESULT_COLUMNS, in_plan_order, require_known_format
 from mlp import Source
 
 if TYPE_CHECKING:
     from bench.problems import Problem
-
-_SUFFIXES = {"plans": ".json", "problems": ".bin", "runs": ".parquet"}
 
 
 @dataclass(frozen=True)
@@ -43,7 +39,9 @@ class Store:
         self.name = name
         self.folder = self.runs_dir / name
         self._root = self.folder / "store"
-        self._intact: dict[Path, bool] = {}
+        self._plans = SealedFiles(self._root / "plans", ".json")
+        self._problems = SealedFiles(self._root / "problems", ".bin")
+        self._runs = RunFiles(self._root / "runs")
         self._decoded: dict[Path, _Sweep] = {}  # tracking asks for the plans every few seconds
         for version in self._formats():
             require_known_format(version, f"The study in {self.folder}")
@@ -54,12 +52,12 @@ class Store:
 
     def plan(self) -> Plan:
         """The latest plan."""
-        paths = self._files("plans")
+        paths = self._plans.paths()
         if not paths and self.exists():
             raise BadInput(f"The sweep of {self.name} has not got as far as a plan. Let it finish, or repeat it.")
         if not paths:
             raise BadInput(f"There is no study named {self.name} in {self.runs_dir}.")
-        return decode(self._required(paths[-1]), _Sweep).plan
+        return self._sweep(paths[-1], _required(paths[-1])).plan
 
     def plans(self) -> list[Plan]:
         """Every stored plan, oldest first."""
@@ -70,7 +68,7 @@ class Store:
 
         for sweep in self._sweeps():
             if digest in sweep.problems:
-                return Problem.from_bytes(self._required(self._root / "problems" / sweep.problems[digest]))
+                return Problem.from_bytes(_required(self._problems.folder / sweep.problems[digest]))
         raise Failure(f"No plan in {self.folder} has the problem {digest}.")
 
     def source(self, configuration: Configuration) -> Source | None:
@@ -81,16 +79,13 @@ class Store:
         return None
 
     def parts(self) -> list[str]:
-        """The names of the files of runs, oldest first. A name always stands for the same runs."""
-        return [path.name for path in self._files("runs")]
+        """The names of the files of runs, oldest first. A name stands for the same runs, even after a merge."""
+        return self._runs.parts()
 
     def batches(self, columns: Sequence[str] | None = None, parts: Sequence[str] | None = None) -> Iterator[pa.Table]:
         """Every stored run, or those in `parts`, one file at a time. A damaged file is named and passed over."""
         for name in self.parts() if parts is None else parts:
-            path = self._root / "runs" / name
-            if self._usable(path):
-                with path.open("rb") as file:
-                    table = read_columns(pq.ParquetFile(file), columns)
+            if (table := self._runs.read(name, columns)) is not None:
                 yield table
 
     def results(self, plan: Plan | None = None) -> Results:
@@ -117,74 +112,56 @@ class Store:
         try:
             with writing(self.folder):
                 (self._root / f"format-{FORMAT_VERSION}").touch()
-                self._repair()
+                aside = self._root / "damaged"
+                self._plans.repair(aside)
+                self._problems.repair(aside)
+                self._runs.repair(aside, " Its runs are trained again as they are needed.")
+                self._runs.delete_replaced()
             yield
         finally:
             lock.release()
 
     def append(self, tables: Sequence[pa.Table]) -> None:
         """Publish finished runs as one new file."""
-        data = to_parquet([pa.concat_tables(tables)])
-        self._publish("runs", str(time.time_ns()), data)
+        self._runs.append(tables)
+
+    def merge(self) -> None:
+        """Replace small files of runs by a few larger ones."""
+        with contextlib.suppress(Failure):  # with no room for the copy, the small ones serve as well
+            self._runs.merge()
 
     def save_plan(self, plan: Plan, problems: Mapping[str, Problem], rules: Mapping[str, Source]) -> None:
         """Make `plan` the latest, with the prepared data and users' algorithms that it needs."""
-        names = {digest: self._publish("problems", digest, problem.to_bytes()) for digest, problem in problems.items()}
+        names = {digest: self._problems.publish(digest, problem.to_bytes()) for digest, problem in problems.items()}
         data = msgspec.json.encode(_Sweep(plan, names, dict(rules)), order="deterministic")
-        paths = self._files("plans")
+        paths = self._plans.paths()
         if paths and paths[-1].stem.endswith(checksum(data)):
             with writing(paths[-1]):
                 paths[-1].touch()
         else:
             # Counted, not dated: which plan is the latest must not hang on a clock.
             number = int(paths[-1].name.partition("-")[0]) + 1 if paths else 1
-            self._publish("plans", f"{number:06}", data)
+            self._plans.publish(f"{number:06}", data)
 
     def _formats(self) -> list[int]:
         versions = (path.name.removeprefix("format-") for path in self._root.glob("format-*"))
         return [int(version) for version in versions if version.isdecimal()]
 
-    def _files(self, kind: str) -> list[Path]:
-        return sorted((self._root / kind).glob(f"[!.]*{_SUFFIXES[kind]}"))
-
-    def _publish(self, kind: str, prefix: str, data: bytes) -> str:
-        path = self._root / kind / sealed_name(prefix, data, _SUFFIXES[kind])
-        if not path.exists():
-            write_atomic(path, data)
-            self._intact[path] = True
-        return path.name
-
     def _sweeps(self) -> Iterator[_Sweep]:
         """Newest first."""
-        for path in reversed(self._files("plans")):
-            if self._usable(path):
-                if path not in self._decoded:
-                    self._decoded[path] = decode(path.read_bytes(), _Sweep)
-                yield self._decoded[path]
+        for path in reversed(self._plans.paths()):
+            with contextlib.suppress(FileNotFoundError):  # a sweep has just set it aside
+                if self._plans.is_usable(path):
+                    yield self._decoded.get(path) or self._sweep(path, path.read_bytes())
 
-    def _usable(self, path: Path) -> bool:
-        if path not in self._intact:
-            self._intact[path] = is_intact(path)
-            if not self._intact[path]:
-                print(f"{path} is damaged and was left out. Repeat the sweep to replace it.", file=sys.stderr)
-        return self._intact[path]
+    def _sweep(self, path: Path, data: bytes) -> _Sweep:
+        if path not in self._decoded:
+            self._decoded[path] = decode(data, _Sweep)
+        return self._decoded[path]
 
-    def _required(self, path: Path) -> bytes:
-        if not is_intact(path):
-            raise Failure(f"{path} is damaged or missing. Repeat the sweep to replace it.")
-        return path.read_bytes()
 
-    def _repair(self) -> None:
-        self._intact.clear()
-        for kind in _SUFFIXES:
-            for path in (self._root / kind).glob(UNFINISHED):
-                path.unlink()
-            for path in self._files(kind):
-                if is_intact(path):
-                    self._intact[path] = True
-                    continue
-                aside = self._root / "damaged"
-                aside.mkdir(exist_ok=True)
-                path.replace(aside / f"{path.name}.damaged")
-                again = " Its runs are trained again as they are needed." if kind == "runs" else ""
-                print(f"{path} is damaged and was moved to {aside}.{again}", file=sys.stderr)
+def _required(path: Path) -> bytes:
+    with contextlib.suppress(FileNotFoundError):
+        if is_intact(path):
+            return path.read_bytes()
+    raise Failure(f"{path} is damaged or missing. Repeat the sweep to replace it.")

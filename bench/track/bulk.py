@@ -4,19 +4,22 @@ import secrets
 import shutil
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+
+import numpy as np
 
 from bench.track.backend import (
     CONTENT,
     KEYS,
-    NAME,
     NO_RESULTS,
     RESULTS,
     RESULTS_TABLE,
     STUDY,
+    Column,
     DeletedExperiment,
+    Entries,
     Entry,
     Level,
     Logged,
@@ -25,6 +28,7 @@ from bench.track.backend import (
     write_artifacts,
 )
 from bench.track.database import artifact_folder
+from bench.track.inserts import insert_runs
 
 # The tables are private to MLflow. With any other columns than these, its client does the writing.
 TABLES = {
@@ -38,9 +42,9 @@ TABLES = {
     "latest_metrics": "run_uuid key value step timestamp is_nan",
 }
 _OF_A_RUN = ("params", "tags", "metrics", "latest_metrics")
-_SAME_FOR_ALL_RUNS = ("UNKNOWN", "", "", "", "unknown", "active", None)
-# Python gives up the GIL once per statement, so long statements leave it to the training threads.
-_ROWS_PER_STATEMENT = (2048, 128, 8, 1)
+# A run's id is in some 150 rows and index entries, so MLflow's own 32 digits would be half of the database.
+# Ours count in base 36, from above all that are hexadecimal.
+_DIGITS, _ID_LENGTH, _LOWEST_ID = "0123456789abcdefghijklmnopqrstuvwxyz", 6, "g00000"
 
 
 def has_known_schema(db: sqlite3.Connection) -> bool:
@@ -53,13 +57,14 @@ def has_known_schema(db: sqlite3.Connection) -> bool:
 class Bulk:
     """A `Backend` on a recognised database. Artifacts lie in `folder`, beside it."""
 
-    chunk = 1000
+    chunk = 2560
 
     def __init__(self, db: sqlite3.Connection, folder: Path, study: str, experiment: str) -> None:
         self._db, self._folder, self._study, self._name = db, artifact_folder(folder, experiment), study, experiment
         self._experiment, self._location = -1, ""
         # A transaction that fits in the cache shuts readers out only while it commits.
         db.execute("PRAGMA cache_size = -65536")
+        db.execute("PRAGMA temp_store = MEMORY")
         db.execute("PRAGMA analysis_limit = 1000")
 
     def cpu_seconds(self) -> float:
@@ -85,63 +90,53 @@ class Bulk:
                 self._insert("experiments", [None, self._name, location, "active", now, now, "default"])
                 self.find()
             for key, value in tags.items():
-                self._insert("experiment_tags", [key, value, self._experiment], "OR REPLACE")
+                self._insert("experiment_tags", [key, value, self._experiment])
         return str(self._experiment)
 
-    def logged(self, level: Level) -> list[Logged]:
+    def logged(self, level: Level) -> Iterable[Logged]:
         # CROSS JOIN fixes the order: start from the tag, which is rare for all levels but one.
         tag = "(SELECT value FROM tags WHERE key = ? AND tags.run_uuid = runs.run_uuid)"
         rows = self._db.execute(
             f"SELECT run_uuid, identity.value, start_time, status = 'FINISHED', lifecycle_stage = 'deleted', {tag} "
             "FROM tags AS identity CROSS JOIN runs USING (run_uuid) "
-            f"WHERE identity.key = ? AND experiment_id = ? AND {tag} = ? AND coalesce({tag}, ?) = ? "
-            "ORDER BY start_time",
+            f"WHERE identity.key = ? AND experiment_id = ? AND {tag} = ? AND coalesce({tag}, ?) = ?",
             [CONTENT, KEYS[level], self._experiment, "level", level, STUDY, self._name, self._study],
         )
-        return [
-            Logged(run, key, start, bool(done), bool(gone), content) for run, key, start, done, gone, content in rows
-        ]
+        return map(Logged._make, rows)
 
     def add(self, entries: Sequence[Entry]) -> list[str]:
-        # Ascending ids keep each index growing at its end, so the rate does not fall as the database grows.
-        # The few that are added unfinished get random ones, since the UI's legends show only an id's start.
-        prefix = f"{time.time_ns() // 1000:014x}{secrets.token_hex(6)}"
-        ids = [f"{prefix}{index:06x}" if entry.end else secrets.token_hex(16) for index, entry in enumerate(entries)]
-        runs: list[object] = []
-        for run, entry in zip(ids, entries, strict=True):
-            runs += (run, entry.name, _status(entry), entry.start, entry.end)
-            runs += (f"{self._location.rstrip('/')}/{run}/artifacts", self._experiment, *_SAME_FOR_ALL_RUNS)
-        contents = _contents(dict(zip(ids, entries, strict=True)), self._study)
+        ids = [secrets.token_hex(16) for _ in entries]
         with self._transaction():
-            self._insert("runs", runs)
-            for table, values in contents.items():
-                self._insert(table, values)
-            self._update_statistics()
+            self._write(np.array(ids, object), Entries.of(entries))
         return ids
+
+    def add_all(self, entries: Entries) -> None:
+        with self._transaction():
+            self._write(self._next_ids(len(entries.names)), entries)
+            self._update_statistics()
 
     def update(self, entries: Mapping[str, Entry]) -> None:
         with self._transaction():
-            for run, entry in entries.items():
-                self._db.execute(
-                    "UPDATE runs SET name = ?, status = ?, end_time = ? WHERE run_uuid = ?",
-                    [entry.name, _status(entry), entry.end, run],
-                )
+            for run in entries:
                 self._delete(run, "metrics", "latest_metrics")
-            for table, values in _contents(entries, self._study).items():
-                self._insert(table, values, "OR REPLACE")
+            self._write(np.array(list(entries), object), Entries.of(list(entries.values())))
 
     def remove(self, runs: Sequence[str]) -> None:
+        if not runs:
+            return
         with self._transaction():
             tables = [RESULTS_TABLE] if self._has_table(RESULTS_TABLE) else []
             for run in runs:
                 shutil.rmtree(self._files(run).parent, ignore_errors=True)
                 self._delete(run, *tables, *_OF_A_RUN, "runs")
 
-    def attach(self, run: str, files: Mapping[str, bytes]) -> None:
+    def attach(self, run: str, files: Mapping[str, Path]) -> None:
         write_artifacts(self._files(run), files)
         with self._transaction():
             # The experiment's own location is out of date if the folder was moved or copied.
             self._db.execute("UPDATE runs SET artifact_uri = ? WHERE run_uuid = ?", [self._files(run).as_uri(), run])
+            if RESULTS not in files:
+                return
             columns = "run_uuid VARCHAR(32), part INTEGER, data BLOB, PRIMARY KEY (run_uuid, part)"
             self._db.execute(f"CREATE TABLE IF NOT EXISTS {RESULTS_TABLE} ({columns})")
             rows = ((run, *part) for part in parts(files[RESULTS]))
@@ -171,19 +166,21 @@ class Bulk:
         with self._db:
             yield
 
-    def _insert(self, table: str, values: Sequence[object], conflict: str = "") -> None:
-        """Insert rows that lie end to end in `values`."""
-        columns = TABLES[table].split()
-        head, row = (
-            f"INSERT {conflict} INTO {table} ({', '.join(columns)}) VALUES ",
-            f"({','.join('?' * len(columns))})",
-        )
-        done = 0
-        for rows in _ROWS_PER_STATEMENT:
-            size = rows * len(columns)
-            while len(values) - done >= size:
-                self._db.execute(head + ",".join([row] * rows), values[done : done + size])
-                done += size
+    def _write(self, ids: Column, entries: Entries) -> None:
+        insert_runs(self._db, ids, entries, self._study, self._experiment, self._location)
+
+    def _next_ids(self, count: int) -> Column:
+        """Ascending ids keep each index growing at its end, so the rate does not fall as the database grows."""
+        query = "SELECT max(run_uuid) FROM runs WHERE run_uuid >= ? AND run_uuid GLOB ?"
+        [(last,)] = self._db.execute(query, [_LOWEST_ID, "[0-9a-z]" * _ID_LENGTH])
+        # A random start, so that a link into another database, or one since deleted, finds no run here.
+        first = int(last, 36) + 1 if last else int(_LOWEST_ID, 36) + secrets.randbelow(10**9)
+        digits = np.arange(first, first + count)[:, None] // 36 ** np.arange(_ID_LENGTH)[::-1] % 36
+        return np.array(list(_DIGITS))[digits].view(f"U{_ID_LENGTH}").ravel()
+
+    def _insert(self, table: str, row: Sequence[object]) -> None:
+        columns, marks = ", ".join(TABLES[table].split()), ", ".join("?" * len(row))
+        self._db.execute(f"INSERT OR REPLACE INTO {table} ({columns}) VALUES ({marks})", row)
 
     def _delete(self, run: str, *tables: str) -> None:
         for table in tables:
@@ -197,27 +194,3 @@ class Bulk:
             [(before,)] = self._db.execute("SELECT total(CAST(stat AS INT)) FROM sqlite_stat1 WHERE tbl = 'runs'")
         if runs > max(2 * before, 100):
             self._db.execute("ANALYZE")
-
-
-def _status(entry: Entry) -> str:
-    return "RUNNING" if entry.end is None else "FINISHED"
-
-
-def _contents(entries: Mapping[str, Entry], study: str) -> dict[str, list[object]]:
-    """The rows of all that the runs hold, end to end for each table."""
-    params: list[object] = []
-    tags: list[object] = []
-    metrics: list[object] = []
-    latest: list[object] = []
-    for run, entry in entries.items():
-        for key, text in entry.params.items():
-            params += (run, key, text)
-        for key, text in {**entry.tags, NAME: entry.name, STUDY: study}.items():
-            tags += (run, key, text)
-        last = {}
-        for key, value, step in entry.metrics:
-            last[key] = row = (run, key, value, step, entry.end, 0)
-            metrics += row
-        for row in last.values():
-            latest += row
-    return dict(zip(_OF_A_RUN, (params, tags, metrics, latest), strict=True))

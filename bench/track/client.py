@@ -22,10 +22,10 @@ from bench.track.backend import (
     RESULTS,
     STUDY,
     DeletedExperiment,
+    Entries,
     Entry,
     Level,
     Logged,
-    write_artifacts,
 )
 
 T = TypeVar("T")
@@ -77,8 +77,8 @@ class Client:
             self._call(self._client.set_experiment_tag, self._experiment, key, value)
         return self._experiment
 
-    def logged(self, level: Level) -> list[Logged]:
-        return [
+    def logged(self, level: Level) -> Iterable[Logged]:
+        return (
             Logged(
                 run.info.run_id,
                 run.data.tags[KEYS[level]],
@@ -89,10 +89,13 @@ class Client:
             )
             for run in self._search(f"tags.level = '{level}'")
             if KEYS[level] in run.data.tags and run.data.tags.get(STUDY, self._name) == self._study
-        ]
+        )
 
     def add(self, entries: Sequence[Entry]) -> list[str]:
         return self._each(self._add, entries)
+
+    def add_all(self, entries: Entries) -> None:
+        self.add(list(entries))
 
     def update(self, entries: Mapping[str, Entry]) -> None:
         self._each(lambda run: self._update(run, entries[run]), entries)
@@ -100,11 +103,9 @@ class Client:
     def remove(self, runs: Sequence[str]) -> None:
         self._each(partial(self._call, self._client.delete_run), runs)
 
-    def attach(self, run: str, files: Mapping[str, bytes]) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            write_artifacts(Path(folder), files)
-            for name in files:
-                self._transfer(self._client.log_artifact, run, f"{folder}/{name}", name.rpartition("/")[0] or None)
+    def attach(self, run: str, files: Mapping[str, Path]) -> None:
+        for name, path in files.items():
+            self._transfer(self._client.log_artifact, run, str(path), name.rpartition("/")[0] or None)
 
     def holds(self, run: str, name: str) -> bool:
         return any(each.path == name for each in self._call(self._client.list_artifacts, run))

@@ -40,6 +40,7 @@ def ensure(path: Path) -> None:
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as copy:
         copy.deserialize(_blank(path.parent))
         copy.execute("UPDATE experiments SET artifact_location = ?", [artifact_location(path.parent, "Default")])
+        _drop_rowids(copy)
         data = copy.serialize()
     with FileLock(path.with_name(f".{path.name}.lock")):
         if not exists(path):
@@ -47,6 +48,14 @@ def ensure(path: Path) -> None:
             for suffix in ("-wal", "-shm", "-journal"):
                 path.with_name(path.name + suffix).unlink(missing_ok=True)
             write_atomic(path, data)
+
+
+def _drop_rowids(db: sqlite3.Connection) -> None:
+    """SQLite then keeps each row once, in its primary key's index, and not twice. No query can tell."""
+    for table in ("params", "tags", "latest_metrics"):
+        query = "SELECT sql FROM sqlite_master WHERE tbl_name = ? AND sql NOT NULL ORDER BY type != 'table'"
+        create, *indexes = (statement for (statement,) in db.execute(query, [table]))
+        db.executescript(";".join([f"DROP TABLE {table}", f"{create} WITHOUT ROWID", *indexes]))
 
 
 def artifact_folder(folder: Path, experiment: str) -> Path:

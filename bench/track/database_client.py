@@ -53,13 +53,15 @@ class DatabaseClient(Client):
                     self._execute(_TABLE.delete().where(_TABLE.c.run_uuid == run))
             self._call(self._client.delete_run, run)
 
-    def attach(self, run: str, files: Mapping[str, bytes]) -> None:
+    def attach(self, run: str, files: Mapping[str, Path]) -> None:
         if any(mark in self._call(self._client.get_run, run).info.artifact_uri for mark in _NOT_SHARED):
             write_artifacts(folder := self._folder / run / "artifacts", files)
             move = sql.text("UPDATE runs SET artifact_uri = :uri WHERE run_uuid = :run")
             self._execute(move.bindparams(uri=folder.as_uri(), run=run))
         else:
             super().attach(run, files)
+        if RESULTS not in files:
+            return
         with suppress(sql.exc.ProgrammingError):  # a user who is granted only MLflow's own tables still tracks
             self._call(partial(_TABLE.create, self._engine, checkfirst=True))
             for part, data in parts(files[RESULTS]):

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import msgspec
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from bench.records import Arena, Configuration, Values
+from bench.records import Arena, Configuration, Results, Values
 from bench.store.schema import SCORES
-from bench.track.backend import CONTENT, KEYS, PARENT, Entry
+from bench.track.backend import CONTENT, KEYS, PARENT, Column, Entries, Entry
+from mlp import MEASURES
 
 if TYPE_CHECKING:
     from bench.analyse import Analysis
@@ -26,6 +29,7 @@ COLUMNS = (
     "run",
     "stage",
     "status",
+    "goal",
     "hyperparameters",
     "started",
     "curve_iterations",
@@ -34,6 +38,7 @@ COLUMNS = (
     *FIGURES,
 )
 _SETTINGS = ("algorithm", "mode", "batch_size", "shuffle", "problem", "network", "init", *_PLACE)
+_OF_A_TRIAL = ("seed", "restart", "max_iterations", "status", *FIGURES[:4], *MEASURES)
 _NAME_LENGTH = 250  # of the column in MLflow's tables
 
 Figures = list[tuple[str, float, int]]
@@ -41,13 +46,6 @@ Figures = list[tuple[str, float, int]]
 
 def now() -> int:
     return time.time_ns() // 10**6
-
-
-def rows(table: pa.Table) -> list[dict[str, Any]]:
-    """Stored runs as `child` takes them."""
-    column = table.schema.get_field_index("started")
-    found: list[dict[str, Any]] = table.set_column(column, "started", table["started"].cast(pa.int64())).to_pylist()
-    return found
 
 
 def arena_settings(arena: Arena) -> dict[str, str]:
@@ -74,21 +72,69 @@ def settings(arena: Arena, configuration: Configuration) -> dict[str, str]:
     return _text(own) | arena_settings(arena)
 
 
-def child(row: Mapping[str, Any], shared: Mapping[str, str], parent: str) -> Entry:
-    values = msgspec.json.decode(row["hyperparameters"])
-    params = {**shared, **_hyperparameters(values), **_text({key: row[key] for key in _PLACE})}
-    figures = [(key, row[key], 0) for key in FIGURES if row[key] is not None]
-    if row["status"] == "reached":
-        figures.append(("iterations_to_target", row["iterations"], 0))
-    last = row["iterations"]
-    curve = zip(row["curve_iterations"], row["curve_errors"], strict=True)
-    figures += [("curve", error, step) for step, error in curve if step & (step - 1) == 0 or step == last]
-    name = f"{shared['algorithm']} {row['seed']}/{row['restart']}"
-    if row["trial"] is not None:
-        name += f", trial {row['trial']}"
-    tags = {"level": "run", KEYS["run"]: row["run"], "stage": row["stage"], "status": row["status"], PARENT: parent}
-    end = row["started"] + math.ceil(1000 * row["wall_seconds"])
-    return Entry(name[:_NAME_LENGTH], tags, row["started"], end, params, _finite(figures))
+def children(
+    runs: pa.Table, configurations: Sequence[tuple[Arena, Configuration]], parents: Sequence[str], owners: Column
+) -> Entries:
+    """Stored runs. `owners` says for each which of the `configurations` it is of, and so which of the `parents`."""
+    runs, count = runs.combine_chunks(), len(runs)
+    texts = runs["hyperparameters"].chunk(0).dictionary_encode()
+    values = [_hyperparameters(msgspec.json.decode(text)) for text in texts.dictionary.to_pylist()]
+    params = _columns([settings(*each) for each in configurations], owners) | _columns(values, texts.indices.to_numpy())
+    place = {key: runs[key].cast(pa.string()) for key in _PLACE}
+    params |= {key: column.to_numpy() for key, column in place.items() if column.null_count < count}
+
+    goals = runs["goal"].chunk(0).dictionary_encode(null_encoding="encode")
+    purposes = [_tuned_for(*each, goal) for each in configurations for goal in goals.dictionary.to_pylist()]
+    tags = {"level": np.full(count, "run", object), PARENT: np.array(parents, object)[owners]}
+    tags |= {key: runs[key].to_numpy() for key in (KEYS["run"], "stage", "status")}
+    tags |= _columns(purposes, owners * len(goals.dictionary) + goals.indices.to_numpy())
+
+    metrics = {key: runs[key].to_numpy().astype(float) for key in FIGURES if runs[key].null_count < count}
+    metrics["iterations_to_target"] = np.where(tags["status"] == "reached", metrics["iterations"], np.nan)
+    metrics = {key: np.where(np.isfinite(column), column, np.nan) for key, column in metrics.items()}
+    steps, errors = (pc.list_flatten(runs[key]).to_numpy() for key in ("curve_iterations", "curve_errors"))
+    curves = pc.list_parent_indices(runs["curve_iterations"]).to_numpy()
+    kept = ((steps & (steps - 1) == 0) | (steps == metrics["iterations"][curves])) & np.isfinite(errors)
+
+    join = pc.binary_join_element_wise
+    names = join(pa.array(params["algorithm"]), join(place["seed"], place["restart"], "/"), " ")
+    names = pc.utf8_slice_codeunits(pc.coalesce(join(names, place["trial"], ", trial "), names), 0, _NAME_LENGTH)
+    starts = runs["started"].cast(pa.int64()).to_numpy()
+    ends = starts + np.ceil(1000 * metrics["wall_seconds"]).astype(int)
+    series = {"curve": (curves[kept], steps[kept], errors[kept])}
+    return Entries(names.to_numpy(), tags, starts, ends, params, metrics, series)
+
+
+def _columns(rows: Sequence[Mapping[str, str]], chosen: Column) -> dict[str, Column]:
+    keys = dict.fromkeys(key for row in rows for key in row)
+    return {key: np.array([row.get(key) for row in rows], object)[chosen] for key in keys}
+
+
+def _tuned_for(arena: Arena, configuration: Configuration, goal: object) -> dict[str, str]:
+    """As in runs.csv. A run of format 1 has no goal, and its configuration only one tuning."""
+    if not configuration.tuned:
+        return {}
+    tuned = next((each for each in configuration.tuned if each.costs[0] == goal), configuration.tuned[0])
+    return {"tuned_for": "error" if arena.stop.target is None else ",".join(tuned.costs)}
+
+
+def trials(results: Results, configurations: Collection[str]) -> Iterator[tuple[str, bytes]]:
+    """The tuning runs of those of these configurations that have any, as CSV files."""
+    import pandas as pd
+
+    from bench.analyse import to_csv
+
+    runs = results.runs
+    found = runs.groupby(["configuration", "stage"]).indices
+    for arena, each in results.plan.configurations():
+        if each.id in configurations and (each.id, "tune") in found:
+            own = runs.take(found[each.id, "tune"]).reset_index(drop=True)
+            values = pd.DataFrame([msgspec.json.decode(text) for text in own["hyperparameters"].tolist()])
+            taken = values.columns.intersection([*_SETTINGS, *own.columns, "tuned_for"])
+            purposes = pd.DataFrame([_tuned_for(arena, each, goal) for goal in own["goal"].tolist()])
+            parts = own["run"], purposes, own[["repeat", "trial"]].astype("Int64")
+            values = values.rename(columns={key: f"algorithm.{key}" for key in taken})
+            yield each.id, to_csv(pd.concat([*parts, values, own[list(_OF_A_TRIAL)]], axis="columns"))
 
 
 def parent(arena: Arena, configuration: Configuration, summary: Figures | None = None, content: str = "") -> Entry:
@@ -100,7 +146,18 @@ def parent(arena: Arena, configuration: Configuration, summary: Figures | None =
         params |= _text({"tune.trials": tuning.trials, "tune.restarts": tuning.restarts})
         tags["tune.repeats"] = str(tuning.repeats)  # a later sweep can add repeats, and a parameter cannot change
     end = None if summary is None else now()
-    return Entry(configuration.label[:_NAME_LENGTH], tags, now(), end, params, _finite(summary or []))
+    figures = [] if summary is None else [*summary, *_winners(configuration)]
+    return Entry(configuration.label[:_NAME_LENGTH], tags, now(), end, params, _finite(figures))
+
+
+def _winners(configuration: Configuration) -> Figures:
+    """Each repeat is a step."""
+    return [
+        (f"winner.{tuned.costs[0]}.{name}", float(value), repeat)
+        for tuned in configuration.tuned
+        for repeat, values in enumerate(tuned.winners)
+        for name, value in values.items()
+    ]
 
 
 def summaries(analysis: Analysis) -> Iterator[tuple[tuple[str, str], Figures]]:

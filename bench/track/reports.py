@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from bench.errors import BadInput
 from bench.records import Results
-from bench.store import pack, unpack
+from bench.store import unpack
 from bench.track import database, entries
 from bench.track.backend import CONTENT, KEYS, RESULTS, Backend, Entry, Logged, Unavailable
 from bench.track.connect import connect
@@ -29,24 +29,25 @@ def is_logged(backend: Backend, key: str) -> bool:
     return latest.key == key and latest.finished and tidy and backend.holds(latest.id, RESULTS)
 
 
-def log(backend: Backend, key: str, folder: Path, published: Published) -> None:
-    """Replace the logged report. The old one goes only once the new one is whole."""
+def log(backend: Backend, key: str, folder: Path, published: Published, packed: Path) -> None:
+    """Replace the logged report and its `packed` results. The old one goes only once the new one is whole."""
     older = _reports(backend)
     paths = {path.relative_to(folder.absolute()).as_posix(): path for path in published.paths}
     # What a user wrote into a file is not ours to share.
-    files = {name: path.read_bytes() for name, path in paths.items() if path not in published.edited}
+    files = {name: path for name, path in paths.items() if path not in published.edited}
     content = "all" if "report.html" in paths else _NO_PAGE
     start = max([entries.now(), *(run.start + 1 for run in older)])  # a colleague's clock may be ahead
     entry = Entry("report", {"level": "report", KEYS["report"]: key, CONTENT: content}, start)
     [run] = backend.add([entry])
-    backend.attach(run, {**files, RESULTS: pack(published.results)})
+    backend.attach(run, {**files, RESULTS: packed})
     kept = {each.id: Entry("earlier report", {}, each.start, each.start) for each in _last_page(older, content)}
     backend.update({**kept, run: replace(entry, end=max(start, entries.now()))})
     backend.remove([each.id for each in older if each.id not in kept])
 
 
 def _reports(backend: Backend) -> list[Logged]:
-    return [run for run in backend.logged("report") if not run.deleted]
+    """Oldest first."""
+    return sorted((run for run in backend.logged("report") if not run.deleted), key=lambda run: run.start)
 
 
 def _last_page(older: Sequence[Logged], content: str | None) -> list[Logged]:

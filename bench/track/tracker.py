@@ -5,11 +5,13 @@ from __future__ import annotations
 import atexit
 import os
 import shlex
+import tempfile
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,10 +21,12 @@ from tqdm import tqdm
 from bench.errors import BadInput, Failure
 from bench.overrides import name_argument, override
 from bench.store import Store
+from bench.store.tables import write_packed
 from bench.track import database, reports, view
-from bench.track.backend import Backend, Unavailable
-from bench.track.catch_up import CatchUp, recorded
+from bench.track.backend import RESULTS, Backend, Unavailable
+from bench.track.catch_up import CatchUp
 from bench.track.connect import MAX_WAIT, TIMEOUT, connect
+from bench.track.ledger import Ledger
 from bench.tracking_uri import EMBEDDED, is_database, is_server, locate, redact
 from mlp import digest
 
@@ -45,7 +49,7 @@ class Tracker:
     def __init__(self, store: Store, uri: str | None, experiment: str | None = None) -> None:
         self._store, self._uri, self._experiment = store, uri, experiment
         self._place = store.runs_dir.absolute() / EMBEDDED if uri is None else locate(uri)
-        self._tracked: set[str] = set()  # as last seen
+        self._catch_up: CatchUp | None = None  # the latest
         self._thread: threading.Thread | None = None
         self._training_over, self._cancelled = threading.Event(), threading.Event()
 
@@ -73,18 +77,29 @@ class Tracker:
 
     def finish(self, published: Published) -> Tracked:
         """Complete the runs, the parents' summaries and the report. A fault is told in the message, not raised."""
-        self._stop(None)
+        with ExitStack() as scratch:
+            packed = cache(partial(_pack, published, scratch))
+            if self._catch_up and self._thread and self._thread.is_alive():
+                with suppress(OSError):
+                    packed()  # on this core, while the last pass has the other
+            self._stop(None)
+            return self._complete(published, packed)
+
+    def _complete(self, published: Published, packed: Callable[[], Path]) -> Tracked:
         failed = 0
         while True:
-            before, began = len(self._tracked), time.monotonic()
+            before, began = self._tracked(), time.monotonic()
             try:
-                return Tracked(0, self._success_message(self._write_all(published)))
+                return Tracked(0, self._success_message(self._write_all(published, packed)))
             except (Failure, OSError) as fault:
                 # Go on while attempts get somewhere. One that does not is repeated only if it cost little.
-                failed = 0 if len(self._tracked) > before else failed + 1
+                failed = 0 if self._tracked() > before else failed + 1
                 if failed == MAX_FAILED_ATTEMPTS or (failed and time.monotonic() - began > 5):
                     return self._failed(fault)
                 time.sleep(0.1 * failed)
+
+    def _tracked(self) -> int:
+        return self._catch_up.ledger.tracked if self._catch_up else 0
 
     def _stop(self, timeout: float | None) -> None:
         self._cancelled.set()
@@ -94,25 +109,24 @@ class Tracker:
             if not self._thread.is_alive():
                 atexit.unregister(self._stop)
 
-    def _write_all(self, published: Published) -> str:
+    def _write_all(self, published: Published, packed: Callable[[], Path]) -> str:
         with self._locked_backend(LOCK_SECONDS, MAX_WAIT) as backend:
             # The report is logged last, so with this key it vouches for all the rest.
             key = digest((published.key, self._store.parts(), self._store.plans()))[:32]
             if (experiment := backend.find()) and reports.is_logged(backend, key):
                 return experiment
             catch_up = self._start_catch_up(backend)
-            total = len(recorded(self._store) - self._tracked)
+            _, total = catch_up.ledger.count(self._store)
             with tqdm(total=total, desc="MLflow", unit="run", delay=2, leave=False, disable=None) as bar:
                 for count in catch_up.runs():
                     bar.update(count)
             catch_up.summaries(published)
-            reports.log(backend, key, self._store.folder, published)
+            reports.log(backend, key, self._store.folder, published, packed())
             return catch_up.experiment_id
 
     def _start_catch_up(self, backend: Backend) -> CatchUp:
-        catch_up = CatchUp(self._store, backend, self._experiment)
-        self._tracked = catch_up.tracked
-        return catch_up
+        self._catch_up = CatchUp(self._store, backend, self._experiment)
+        return self._catch_up
 
     def _follow(self, parts_before: list[str]) -> None:
         # Faults pass in silence here: `finish` meets those that last, and tells the user.
@@ -172,11 +186,11 @@ class Tracker:
         return f"MLflow: {redact(str(self._place))} (open it with: {self._command('ui')})"
 
     def _failed(self, fault: Exception) -> Tracked:
+        ledger = self._catch_up.ledger if self._catch_up else Ledger(self._store.plans())
+        runs, missing = ledger.count(self._store)
         if isinstance(fault, BadInput):
-            return Tracked(len(recorded(self._store)), f"Nothing was tracked. {fault}")
-        runs = recorded(self._store)
-        missing = len(runs - self._tracked)
-        what = f"Up to {missing:,} of the {len(runs):,} runs, and the report, are" if missing else "The report is"
+            return Tracked(runs, f"Nothing was tracked. {fault}")
+        what = f"Up to {missing:,} of the {runs:,} runs, and the report, are" if missing else "The report is"
         return Tracked(
             missing,
             f"MLflow at {redact(str(self._place))} is behind: {str(fault).rstrip('.')}. {what} not yet tracked. "
@@ -192,3 +206,10 @@ class Tracker:
         if self._experiment is not None:
             words.append(override("tracking.experiment", self._experiment))
         return shlex.join(words)
+
+
+def _pack(published: Published, scratch: ExitStack) -> Path:
+    path = Path(scratch.enter_context(tempfile.TemporaryDirectory()), RESULTS)
+    with path.open("wb") as file:
+        write_packed(published.results, file)
+    return path

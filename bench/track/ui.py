@@ -54,7 +54,7 @@ def _page(place: Path | str, runs_dir: Path, name: str | None, experiment: str |
     if isinstance(place, str) or database.exists(place):
         try:
             with connect(place, name, runs_dir, experiment) as backend:
-                if (found := backend.find()) and (experiment is None or backend.logged("configuration")):
+                if (found := backend.find()) and (experiment is None or any(backend.logged("configuration"))):
                     return view.page(found, name, experiment)
         except Unavailable as error:
             raise Failure(f"Cannot open MLflow at {redact(str(place))}: {error}.") from None

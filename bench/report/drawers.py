@@ -1,0 +1,123 @@
+"""Drawing figures on several cores. Matplotlib holds the GIL, so the helpers are processes.
+
+They are started afresh, since a fork would copy the locks of live threads, and they never import the user's script.
+Each ends when its pipe closes, so none outlives this process. Whatever a helper fails to deliver is drawn here.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    from bench.report.chart import Chart
+
+Drawn = tuple[dict[str, bytes], float, float]  # by format, and its width and height in inches
+
+_MOST_HELPERS = 7  # each takes 130 MB, and as long to start as four figures take to draw
+_SERVE = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+
+
+def helper_count(n_jobs: int) -> int:
+    """Beside this process. As in joblib, -1 is all cores and -2 all but one."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return max(0, min(min(n_jobs, cores) - 1 if n_jobs > 0 else cores + n_jobs, _MOST_HELPERS))
+
+
+class Drawers:
+    """This process and its helpers, for one set of charts."""
+
+    def __init__(self, helpers: int) -> None:
+        self._count = helpers
+        self._helpers: list[subprocess.Popen[bytes]] = []
+        self._threads: list[threading.Thread] = []
+        self._charts: Mapping[str, Chart] = {}
+        self._waiting: deque[str] = deque()
+        self._drawn: dict[str, Drawn] = {}
+        self._ready: list[threading.Thread] = []  # of the helpers that have started up
+
+    def __enter__(self) -> Self:
+        command, pipe = [sys.executable, "-P", "-c", _SERVE, *map(str, sys.path)], subprocess.PIPE
+        with contextlib.suppress(OSError):
+            for _ in range(self._count):
+                # In a session of its own, it does not hear Ctrl-C.
+                helper = subprocess.Popen(
+                    command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, start_new_session=True
+                )
+                self._helpers.append(helper)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._waiting.clear()
+        for helper in self._helpers:
+            helper.kill()
+        for thread in self._threads:
+            thread.join()
+        for helper in self._helpers:
+            with contextlib.suppress(BrokenPipeError), helper:  # closes its pipes
+                pass
+
+    def begin(self, charts: Mapping[str, Chart]) -> None:
+        from bench.report import style
+
+        # The largest first, so that all end at about the same time.
+        self._charts, self._waiting = charts, deque(sorted(charts, key=lambda name: -len(charts[name].data)))
+        for helper in self._helpers:
+            thread = threading.Thread(target=self._feed, args=[helper, style.settings()], daemon=True)
+            thread.start()
+            self._threads.append(thread)
+
+    def finish(self) -> dict[str, Drawn]:
+        for name in self._taken():
+            self._drawn[name] = draw(self._charts[name])
+        for thread in self._ready:
+            thread.join()
+        return {name: self._drawn.get(name) or draw(chart) for name, chart in self._charts.items()}
+
+    def _taken(self) -> Iterator[str]:
+        with contextlib.suppress(IndexError):
+            while True:
+                yield self._waiting.popleft()
+
+    def _feed(self, helper: subprocess.Popen[bytes], settings: object) -> None:
+        assert helper.stdin and helper.stdout
+        # A fault of the chart's own is met again when it is drawn here, with its traceback.
+        with contextlib.suppress(Exception):
+            pickle.load(helper.stdout)
+            self._ready.append(threading.current_thread())
+            for name in self._taken():
+                helper.stdin.write(pickle.dumps((settings, self._charts[name])))
+                helper.stdin.flush()
+                self._drawn[name] = pickle.load(helper.stdout)
+
+
+def draw(chart: Chart) -> Drawn:
+    from bench.report.style import rendered
+
+    figure = chart.draw()
+    width, height = figure.get_size_inches()
+    return rendered(figure), width, height
+
+
+def serve() -> None:
+    """A helper's life."""
+    answers, sys.stdout = sys.stdout.buffer, sys.stderr
+    gc.set_threshold(200_000)
+    from bench.report import gallery, style  # noqa: F401  (all that a chart needs, while there is time)
+
+    style.load_writers()
+    answer: Drawn | None = None
+    while True:
+        answers.write(pickle.dumps(answer))
+        answers.flush()
+        settings, chart = pickle.load(sys.stdin.buffer)
+        style.SETTINGS.update(settings)
+        answer = draw(chart)
