@@ -62,7 +62,7 @@ def _set_matplotlib_cache() -> None:
 
 
 def _collect_rarely() -> None:
-    """The libraries make a million objects that live to the end. To search them for garbage took a fifth of the time."""
+    """The libraries make many objects that live to the end, and to search them for garbage is wasted time."""
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
 

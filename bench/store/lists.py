@@ -8,7 +8,7 @@ from __future__ import annotations
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -17,6 +17,8 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 from pandas.api.extensions import ExtensionArray, ExtensionDtype, take
+
+from bench.store.schema import RUNS
 
 _BLOCK_ROWS, _CACHED_BLOCKS = 512, 160
 _BYTES_IN_MEMORY = 16_000_000  # of a column; more goes to a temporary file
@@ -127,3 +129,9 @@ def _packed(lists: pa.ChunkedArray) -> Lists:
     blocks = Blocks(lists.type)
     blocks.add(lists)
     return Lists(blocks, np.arange(len(lists)))
+
+
+def flattened(runs: Mapping[str, Any], column: str) -> tuple[NDArray[Any], NDArray[np.int32]]:
+    """The numbers of a column of lists end to end, and the length of each list."""
+    array = pa.array(runs[column], RUNS.field(column).type)
+    return array.flatten().to_numpy(zero_copy_only=False), array.value_lengths().to_numpy()

@@ -41,7 +41,8 @@ def assert_complete(runs_dir, reference):
     pd.testing.assert_frame_equal(untimed(runs_dir), untimed(reference))
     assert sorted(stored_runs(runs_dir)) == sorted(stored_runs(reference))
     assert tracked_runs(runs_dir) == tracked_runs(reference)
-    assert len(tracked_runs(runs_dir)) == len(untimed(runs_dir))
+    assert len(tracked_runs(runs_dir)) == (untimed(runs_dir)["stage"] == "evaluate").sum()
+    assert sorted(pd.read_parquet(runs_dir / "study/store/runs")["run"]) == sorted(stored_runs(reference))
 
 
 def is_running(process):

@@ -4,6 +4,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from bench.store import Store
@@ -57,9 +58,8 @@ def theirs(store, sample):
     client = MlflowClient(to_uri(path))
     experiment = client.create_experiment(store.name, database.artifact_location(store.runs_dir, "client"))
     parent = client.create_run(experiment).info.run_id
-    shared = entries.settings(*next(store.plan().configurations()))
-    rows = entries.rows(next(store.batches(entries.COLUMNS)).slice(0, sample))
-    ready = [entries.child(row, shared, parent) for row in rows]
+    rows = next(store.batches(entries.COLUMNS)).slice(0, sample)
+    ready = list(entries.children(rows, [next(store.plan().configurations())], [parent], np.zeros(sample, int)))
     start = time.perf_counter()
     for entry in ready:
         run = client.create_run(experiment, entry.start, entry.tags, entry.name).info.run_id

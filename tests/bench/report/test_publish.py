@@ -5,18 +5,22 @@ import json
 import os
 import pickle
 import shutil
+import signal
 import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
 
+import psutil
 import pytest
 
 from bench.publish import publish
 from bench.records import ReportSettings
-from bench.report import manifest
+from bench.report import drawers, manifest
 from tests.bench import made_up
+from tests.bench.execute.sweeping import wait_for
 from tests.bench.report.studies import DEGENERATE
+from tests.bench.test_recovery import is_running
 
 ON, OFF = ReportSettings(), ReportSettings(enabled=False)
 CSVS = {"runs.csv", "summary.csv", "comparisons.csv"}
@@ -67,6 +71,51 @@ def test_another_process_writes_the_same_bytes(results, original, tmp_path):
     assert contents(tmp_path) == contents(original)
 
 
+def test_helpers_draw_the_same_bytes_as_this_process(results):
+    from bench.analyse import analyse
+    from bench.report.gallery import charts
+
+    found = charts(analyse(results, ON))
+    with drawers.Drawers(2) as pool:
+        pool.begin(found)
+        wait_for(lambda: len(pool._drawn) == len(found))
+        assert pool.finish() == {name: drawers.draw(chart) for name, chart in found.items()}
+
+
+def test_what_a_helper_cannot_draw_is_drawn_here(results):
+    from bench.analyse import analyse
+    from bench.report.gallery import charts
+
+    chart = next(iter(charts(analyse(results, ON)).values()))
+    with drawers.Drawers(1) as pool:
+        pool.begin({"local": replace(chart, plot=lambda *arguments: chart.plot(*arguments))})
+        wait_for(lambda: not pool._waiting)
+        assert pool.finish() == {"local": drawers.draw(chart)}
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_helpers_of_a_script_without_a_guard_end_with_it(ending, tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import time\nfrom bench.report.drawers import Drawers\nwith Drawers(2):\n"
+        "    print('begun', flush=True)\n    time.sleep(100)\n"
+    )
+    with subprocess.Popen([sys.executable, script], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        assert process.stdout.readline() == b"begun\n"
+        helpers = psutil.Process(process.pid).children()
+        process.send_signal(ending)
+    assert len(helpers) == 2
+    wait_for(lambda: not any(map(is_running, helpers)))
+
+
+def test_the_verdict_comes_before_any_file(results, quick_report, tmp_path):
+    heard = []
+    for _ in range(2):
+        said = publish(results, tmp_path, ON, lambda text: heard.append((text, set(contents(tmp_path))))).console
+        assert "0/6" in heard[-1][0] and "0/6" not in said and "report.html" in said
+    assert heard[0][1] == set() and len(heard) == 2
+
+
 def test_without_a_report_no_plotting_library_is_loaded(results, tmp_path):
     assert not {"seaborn", "matplotlib"} & imported_by_publishing(results, tmp_path, OFF)
     assert set(contents(tmp_path)) == CSVS
@@ -96,7 +145,7 @@ def test_missing_files_come_back_and_edits_stay_while_their_files_have_nothing_n
 def quick_report(monkeypatch):
     """A report of a few bytes that follow the runs, for tests that publish many times."""
 
-    def render(analysis, csvs):
+    def render(analysis, csvs, drawers):
         runs = len(analysis.runs)
         return {name: f"{name} of {runs}".encode() for name in ("report.html", "tables/a.tex", f"figures/{runs}.svg")}
 
@@ -206,7 +255,7 @@ def test_an_interruption_at_any_rename_leaves_a_report_and_the_next_one_mends_it
 
 
 def test_an_interruption_while_drawing_changes_nothing(original, folder, monkeypatch):
-    def render(analysis, csvs):
+    def render(analysis, csvs, drawers):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("bench.report.render.render", render)

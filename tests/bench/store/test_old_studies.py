@@ -48,6 +48,25 @@ def test_its_results_as_logged_to_mlflow_are_those_of_its_store(store):
     pd.testing.assert_frame_equal(logged.runs, store.results().runs)
 
 
+def test_a_new_sweep_extends_it_and_leaves_the_files_of_format_1_as_they_are(store):
+    folder, plan = store.folder / "store/runs", store.plan()
+    files, before, results = (
+        {path: path.read_bytes() for path in folder.iterdir()},
+        pd.read_parquet(folder),
+        store.results(),
+    )
+    for restarts in (2, 3):
+        line = f"sweep algorithm=momentum restarts={restarts} stop.max_iterations=5 report.enabled=false"
+        assert main([*line.split(), f"name={store.name}", f"runs_dir={store.runs_dir}"]) == 0
+    after = pd.read_parquet(folder)
+    assert len(after) == len(before) + 3
+    pd.testing.assert_frame_equal(after[after["run"].isin(before["run"])].reset_index(drop=True), before)
+    pd.testing.assert_frame_equal(store.results(plan).runs, results.runs)
+    if store.name == "version-1":
+        assert all(path.read_bytes() == data for path, data in files.items())
+        assert len(store.parts()) == len(files) + 1
+
+
 def exported(store, arena):
     """The stored run of an arena, the table that it was trained on, and its exported model's predictions."""
     import mlflow.pyfunc

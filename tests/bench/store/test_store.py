@@ -11,7 +11,7 @@ import mlp
 from bench.errors import BadInput, Failure
 from bench.plan import compose
 from bench.store import Store, find_run, pack, studies, unpack, write_atomic
-from bench.store.schema import RUNS
+from bench.store.schema import FORMAT_VERSION, RUNS
 
 
 @pytest.fixture(scope="module")
@@ -127,10 +127,10 @@ def test_an_older_plan_never_stands_in_for_a_damaged_latest_one(tmp_path, planne
 
 def test_a_newer_format_is_refused(tmp_path, planned):
     filled(tmp_path, planned)
-    (tmp_path / "study/store/format-2").touch()
-    with pytest.raises(BadInput, match=r"format version 2.*Upgrade"):
+    (tmp_path / f"study/store/format-{FORMAT_VERSION + 1}").touch()
+    with pytest.raises(BadInput, match=f"format version {FORMAT_VERSION + 1}.*Upgrade"):
         Store(tmp_path, "study")
-    with pytest.raises(BadInput, match="format version 2"):
+    with pytest.raises(BadInput, match=f"format version {FORMAT_VERSION + 1}"):
         find_run(tmp_path, "d")
 
 
@@ -168,6 +168,8 @@ def test_packed_results_come_back_the_same(tmp_path, planned):
     with pytest.raises(Failure, match="damaged"):
         unpack(data[:-20])
     newer = io.BytesIO()
-    pq.write_table(pq.read_table(io.BytesIO(data)).replace_schema_metadata({"mlpbench.format": "2"}), newer)
-    with pytest.raises(BadInput, match="format version 2"):
+    pq.write_table(
+        pq.read_table(io.BytesIO(data)).replace_schema_metadata({"mlpbench.format": str(FORMAT_VERSION + 1)}), newer
+    )
+    with pytest.raises(BadInput, match=f"format version {FORMAT_VERSION + 1}"):
         unpack(newer.getvalue())

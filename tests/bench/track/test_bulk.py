@@ -4,11 +4,13 @@ import sqlite3
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
+import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench.track import bulk, database
+from bench.track import bulk, database, entries
 from bench.track.backend import Entry
 from bench.track.connect import connect
 from bench.track.database_client import DatabaseClient
@@ -70,6 +72,18 @@ def test_a_run_has_the_rows_that_the_client_writes(writers, tags, params, curves
     ours, theirs = ((path, *writer.add([entry])) for path, writer in writers.items())
     assert rows(*ours) == rows(*theirs)
     assert read_back(*ours) == read_back(*theirs)
+
+
+def test_runs_written_as_columns_have_them_too(writers):
+    methods = [made_up.Method("a", hyperparameters={"η": 0.5}), made_up.Method("b", unsolved=0.5, diverged=0.5)]
+    results = made_up.results(methods, restarts=4)
+    table = pa.Table.from_pandas(results.runs, made_up.SCHEMA)
+    children = entries.children(table, [*results.plan.configurations()], ["one", "two"], np.arange(2).repeat(4))
+    found = []
+    for path, writer in writers.items():
+        writer.add_all(children)
+        found.append({run.key: rows(path, run.id) for run in writer.logged("run")})
+    assert found[0] == found[1] and set(found[0]) == set(results.runs["run"])
 
 
 def test_a_run_completed_later_has_them_too(writers):

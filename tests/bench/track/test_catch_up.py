@@ -20,6 +20,8 @@ import mlp
 from bench.errors import BadInput
 from bench.store import Store
 from bench.track import Tracker, bulk, database, fetch, tracker
+from bench.track.catch_up import CatchUp
+from bench.track.connect import connect
 from bench.tracking_uri import to_uri
 from tests.bench import made_up
 from tests.bench.made_up import Method
@@ -137,6 +139,20 @@ def test_runs_trained_again_replace_the_old_ones(tmp_path):
     assert {run.data.metrics["wall_seconds"] for run in runs_of(tmp_path, "run")} == set(slower["wall_seconds"])
     for run in runs_of(tmp_path, "configuration"):
         assert run.data.metrics["ert_seconds"] == pytest.approx(2 * before[run.info.run_name])
+
+
+def test_a_merge_during_tracking_costs_no_run_and_repeats_none(tmp_path, monkeypatch):
+    monkeypatch.setattr(bulk.Bulk, "chunk", 2)
+    for end in (2, 5, 8):
+        store = store_of(tmp_path, RESULTS, rows_of(RESULTS)[:end])
+    database.ensure(tmp_path / "mlflow.db")
+    with connect(tmp_path / "mlflow.db", store.name, tmp_path) as backend:
+        catch_up = CatchUp(Store(tmp_path, store.name), backend)
+        first = next(chunks := catch_up.runs())
+        store.merge()
+        assert (len(store.parts()), first + sum(chunks), sum(catch_up.runs())) == (1, 8, 0)
+    track(store)
+    assert_complete(tmp_path, RUNS)
 
 
 def test_a_damaged_database_is_named_and_left_alone(tmp_path):

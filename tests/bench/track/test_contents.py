@@ -19,7 +19,8 @@ METHODS = [
     Method("frail", unsolved=0.9, diverged=0.5, hyperparameters={"η": 0.5, "seed": 7}),
     Method("tuned", tuning=replace(made_up.TUNING, trials=2, restarts=1, repeats=2)),
 ]
-RESULTS = made_up.results(METHODS, restarts=8)
+LIGHT = made_up.results(METHODS, restarts=8)
+RESULTS = replace(LIGHT, plan=replace(LIGHT.plan, track_tuning=True))
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +54,28 @@ def test_each_run_has_the_figures_of_its_row(store):
         assert labels[run.data.tags["mlflow.parentRunId"]] == row["configuration"]
         for key, value in row[["seed", "restart", "learning_rate", "η", "algorithm.seed"]].dropna().items():
             assert float(run.data.params[key]) == pytest.approx(value, rel=1e-14)
+
+
+def test_a_tuning_is_its_winners_and_a_table_until_its_runs_are_asked_for(tmp_path):
+    track(store := store_of(tmp_path, LIGHT))
+    assert_complete(tmp_path, LIGHT.runs.query("stage == 'evaluate'")["run"])
+    client, tuned = client_of(tmp_path), LIGHT.plan.arenas[0].configurations[2]
+    [parent] = [run.info.run_id for run in runs_of(tmp_path, "configuration") if run.info.run_name == "tuned"]
+    winners = client.get_metric_history(parent, "winner.iterations.learning_rate")
+    assert {each.step: each.value for each in winners} == {
+        repeat: values["learning_rate"] for repeat, values in enumerate(tuned.tuned[0].winners)
+    }
+    trials = pd.read_csv(client.download_artifacts(parent, "trials.csv", tmp_path), dtype={"run": str})
+    columns = ["repeat", "trial", "learning_rate", "status", "iterations", "wall_seconds"]
+    expected = table(store, "runs.csv", "run").query("stage == 'tune'")[columns]
+    pd.testing.assert_frame_equal(trials.set_index("run")[columns], expected, check_dtype=False)
+    purposes = {run.data.tags["run"]: run.data.tags.get("tuned_for") for run in runs_of(tmp_path, "run")}
+    assert {run: each for run, each in purposes.items() if each} == dict.fromkeys(
+        tuned.runs, "iterations,evaluations,seconds"
+    )
+    for results in (RESULTS, LIGHT):
+        track(store_of(tmp_path, results))
+        assert_complete(tmp_path, RESULTS.runs["run"])
 
 
 def test_a_curve_is_short_and_runs_from_the_first_error_to_the_last(store):
@@ -97,7 +120,7 @@ def test_summaries_stay_at_the_runs_own_target(store, tmp_path):
     assert summaries(tmp_path) == summaries(store.runs_dir)
     track(other, target=10.0)
     assert summaries(tmp_path) == summaries(store.runs_dir)
-    assert len(runs_of(tmp_path, "report")) == len(list(tmp_path.glob(".mlartifacts/made_up/*"))) == 1
+    assert len(runs_of(tmp_path, "report")) == len(list(tmp_path.glob(".mlartifacts/made_up/*/*/runs.csv"))) == 1
 
 
 def test_more_restarts_join_their_parent_and_renew_its_summary(tmp_path):
@@ -126,7 +149,7 @@ def test_a_fixed_budget_has_errors_and_no_costs_to_a_target(tmp_path):
 def test_an_earlier_sweep_that_ended_after_its_tuning_is_summarised_too(tmp_path):
     earlier = made_up.results(METHODS[2:], restarts=2)
     tuning = [row for row in rows_of(earlier) if row["stage"] == "tune"]
-    store_of(tmp_path, earlier, tuning)
+    store_of(tmp_path, replace(earlier, plan=replace(earlier.plan, track_tuning=True)), tuning)
     later = made_up.results(1, restarts=2)
     assert track(store_of(tmp_path, later)).missing == 0
     assert_complete(tmp_path, [*later.runs["run"], *(row["run"] for row in tuning)])

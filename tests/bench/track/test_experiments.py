@@ -100,7 +100,7 @@ def test_runs_of_the_first_release_are_the_studys_and_a_users_own_are_not(runs_d
 
 
 def test_without_a_report_the_earlier_page_stays_in_mlflow(runs_dir, monkeypatch):
-    monkeypatch.setattr("bench.report.render.render", lambda analysis, csvs: {"report.html": b"page"})
+    monkeypatch.setattr("bench.report.render.render", lambda *_: {"report.html": b"page"})
 
     def reports():
         return {run.info.run_name: "report.html" in files_of(runs_dir, run) for run in runs_of(runs_dir, "report")}

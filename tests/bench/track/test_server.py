@@ -16,7 +16,9 @@ from email.utils import formatdate
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from mlflow.entities import ViewType
 
@@ -124,9 +126,9 @@ def test_half_written_runs_are_completed_and_twins_removed(server, tmp_path):
     track(store := store_of(tmp_path, results, rows_of(results)[:1]), server.uri)
     [parent] = runs_of(server.uri, "configuration", "half")
     store_of(tmp_path, results)
-    shared = entries.settings(*next(results.plan.configurations()))
-    rows = [row for batch in store.batches(entries.COLUMNS) for row in entries.rows(batch)]
-    whole, bare, unended, _ = (entries.child(row, shared, parent.info.run_id) for row in rows)
+    rows, owners = store.results().runs, np.zeros(4, int)
+    table = pa.Table.from_pandas(rows, made_up.SCHEMA)
+    whole, bare, unended, _ = entries.children(table, [*results.plan.configurations()], [parent.info.run_id], owners)
     with connect(server.uri, "half", tmp_path) as backend:
         backend.find()
         *_, run = backend.add([*(Entry(each.name, each.tags, each.start) for each in (whole, bare, bare)), unended])
