@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import logging
 import warnings
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -24,8 +25,12 @@ FAINT = "#777777"
 STRIPE = "#f5f5f5"
 
 _FONT = "STIXGeneral"  # it ships with matplotlib, so a figure is the same on every machine
-# With no date in them, the same figure gives the same bytes.
-_FORMATS: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
+_FORMATS: dict[str, dict[str, Any]] = {
+    # With no date in them, the same figure gives the same bytes.
+    "pdf": {"metadata": {"CreationDate": None}},
+    "svg": {"metadata": {"Date": None}},
+    "png": {"pil_kwargs": {"compress_type": zlib.Z_RLE}},  # on flat colours, quicker and nearly as small
+}
 # Filled on first use. A process that is handed them need not import seaborn, which takes as long as three figures.
 SETTINGS: dict[str, Any] = {}
 
@@ -154,9 +159,9 @@ def rendered(figure: Figure) -> dict[str, bytes]:
             engine.execute(figure)
         figure.set_layout_engine(None)
         try:
-            for suffix, metadata in _FORMATS.items():
+            for suffix, options in _FORMATS.items():
                 buffer = io.BytesIO()
-                figure.savefig(buffer, format=suffix, metadata=metadata)
+                figure.savefig(buffer, format=suffix, **options)
                 files[suffix] = buffer.getvalue()
         finally:
             figure.set_layout_engine(engine)
