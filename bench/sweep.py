@@ -64,13 +64,13 @@ def sweep(request: Request) -> Outcome:
                 return pools.enter_context(open_pool(request.parallel, workload))
 
             runner = Runner(store, start)
-            plan = _train(request, workload, store, runner)
+            _train(request, workload, store, runner)
         print("Analysing the runs.\n" if runner.trained else "Nothing new was trained.\n", flush=True)
         with _quick_turns():
             store.merge()
-            results = store.results(plan)
+            results = store.results()
             announce = functools.partial(print, flush=True)
-            published = publish(results, store.folder, plan.report, announce, request.parallel.n_jobs)
+            published = publish(results, store.folder, results.plan.report, announce, request.parallel.n_jobs)
             announce(published.console)
             tracked = tracker.finish(published)
         print(tracked.message, flush=True)
@@ -78,7 +78,7 @@ def sweep(request: Request) -> Outcome:
     return Outcome(results, published, tracked, runner.trained)
 
 
-def _train(request: Request, workload: Workload, store: Store, runner: Runner) -> Plan:
+def _train(request: Request, workload: Workload, store: Store, runner: Runner) -> None:
     plan = pilot.settle(replace(request.plan, versions=versions()), workload.fingerprints, runner)
     for arena in plan.arenas:
         if arena.stop.reason:
@@ -93,7 +93,6 @@ def _train(request: Request, workload: Workload, store: Store, runner: Runner) -
     for line in write_files(store.folder, {"config.yaml": plan.resolved.encode()}, earlier):
         print(line, flush=True)
     stages.evaluate(plan, runner)
-    return plan
 
 
 def _require_kept_target(plan: Plan) -> None:

@@ -11,7 +11,7 @@ from bench.analyse.analysis import Analysis
 
 # A spreadsheet may take ";", a tab or a line break for the start of a new cell, so a formula can begin there too.
 _FORMULA = re.compile(r'(^|[;\t\n])([ "]*[=+\-@＝＋－＠])')
-_ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE = 20_000
 
 
 def to_csv(table: pd.DataFrame) -> bytes:

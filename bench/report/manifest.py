@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -138,7 +139,10 @@ def _set_aside(folder: Path, name: Path) -> str:
 
 def _hash(path: Path) -> str | None:
     """None for all that we never make, such as a link or a folder."""
-    return digest(path.read_bytes()) if path.is_file() and not path.is_symlink() else None
+    if not path.is_file() or path.is_symlink():
+        return None
+    with path.open("rb") as file:  # as `digest` would give, without holding a large runs.csv in memory
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _save(folder: Path, manifest: Manifest) -> None:

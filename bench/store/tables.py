@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _RESULTS = RUNS.remove(RUNS.get_field_index("weights"))
 RESULT_COLUMNS: list[str] = _RESULTS.names
 FORMAT_KEY, _PLAN_KEY = b"mlpbench.format", b"mlpbench.plan"
-_SORTED_BYTES = 32_000_000
+_SORTED_BYTES = 16_000_000
 _CATEGORIES = ("arena", "configuration", "hyperparameters")  # long texts that many runs share
 _PACKED_ROWS = 10_000
 
