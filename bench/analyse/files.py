@@ -35,7 +35,7 @@ def csv_files(analysis: Analysis) -> dict[str, bytes]:
 def _cells(column: pd.Series) -> pa.Array:
     """As pandas would write them, but each distinct value only once."""
     numeric = pd.api.types.is_numeric_dtype(column)
-    values = pa.chunked_array([column if numeric else column.astype("string")]).combine_chunks()
+    values = pa.table({"cells": column if numeric else column.astype("string")})["cells"].combine_chunks()
     if pa.types.is_integer(values.type):
         return values.cast(pa.string())
     encoded = values.dictionary_encode()

@@ -67,7 +67,7 @@ class Ledger:
         return [self._configurations[each] for each in distinct], owners
 
     def starts(self, runs: Sequence[str]) -> bytes:
-        return self._stored_start[self._places(runs)].tobytes()
+        return bytes(self._stored_start[self._places(runs)])
 
     def note_logged(self, runs: Iterable[Logged]) -> list[str]:
         """Returns the ids of MLflow runs that are copies of others."""

@@ -15,6 +15,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import pyarrow as pa
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
@@ -77,6 +78,7 @@ class Tracker:
 
     def finish(self, published: Published) -> Tracked:
         """Complete the runs, the parents' summaries and the report. A fault is told in the message, not raised."""
+        pa.default_memory_pool().release_unused()  # what the report used, which SQLite could not take over
         with ExitStack() as scratch:
             packed = cache(partial(_pack, published, scratch))
             if self._catch_up and self._thread and self._thread.is_alive():

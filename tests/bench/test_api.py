@@ -28,7 +28,7 @@ def test_a_study_holds_what_its_files_hold(session):
     assert study.runs["run"].tolist() == written["run"].tolist()
     assert study.runs["iterations"].tolist() == written["iterations"].tolist()
     assert study.summary["configuration"].tolist() == ["rprop", "lbfgs"]
-    assert set(study.comparisons["cost"]) == {"iterations", "seconds"}
+    assert set(study.comparisons["cost"]) == {"iterations", "evaluations", "seconds"}
     assert "lbfgs" in study.verdict
 
 
@@ -37,9 +37,9 @@ def test_opening_a_study_writes_nothing(session):
         return {path: path.stat().st_mtime_ns for path in (session["folder"] / "runs").rglob("*")}
 
     before = state()
-    latest = bench.open_study(f"runs_dir={session['folder']}/runs", "report.target=0.1")
-    pd.testing.assert_frame_equal(latest.summary, session["looser"].summary)
-    assert (latest.summary["median_iterations"] < session["study"].summary["median_iterations"]).all()
+    opened = bench.open_study("first", f"runs_dir={session['folder']}/runs", "report.target=0.1")
+    pd.testing.assert_frame_equal(opened.summary, session["looser"].summary)
+    assert (opened.summary["median_iterations"] < session["study"].summary["median_iterations"]).all()
     assert state() == before
 
 
