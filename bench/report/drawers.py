@@ -66,12 +66,10 @@ class Drawers:
                 pass
 
     def begin(self, charts: Mapping[str, Chart]) -> None:
-        from bench.report import style
-
         # The largest first, so that all end at about the same time.
         self._charts, self._waiting = charts, deque(sorted(charts, key=lambda name: -len(charts[name].data)))
         for helper in self._helpers:
-            thread = threading.Thread(target=self._feed, args=[helper, style.settings()], daemon=True)
+            thread = threading.Thread(target=self._feed, args=[helper], daemon=True)
             thread.start()
             self._threads.append(thread)
 
@@ -87,14 +85,14 @@ class Drawers:
             while True:
                 yield self._waiting.popleft()
 
-    def _feed(self, helper: subprocess.Popen[bytes], settings: object) -> None:
+    def _feed(self, helper: subprocess.Popen[bytes]) -> None:
         assert helper.stdin and helper.stdout
         # A fault of the chart's own is met again when it is drawn here, with its traceback.
         with contextlib.suppress(Exception):
             pickle.load(helper.stdout)
             self._ready.append(threading.current_thread())
             for name in self._taken():
-                helper.stdin.write(pickle.dumps((settings, self._charts[name])))
+                helper.stdin.write(pickle.dumps(self._charts[name]))
                 helper.stdin.flush()
                 self._drawn[name] = pickle.load(helper.stdout)
 
@@ -118,6 +116,4 @@ def serve() -> None:
     while True:
         answers.write(pickle.dumps(answer))
         answers.flush()
-        settings, chart = pickle.load(sys.stdin.buffer)
-        style.SETTINGS.update(settings)
-        answer = draw(chart)
+        answer = draw(pickle.load(sys.stdin.buffer))

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import io
+import json
 import logging
 import warnings
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
 from typing import Any
 
 import matplotlib.style
@@ -16,7 +19,10 @@ from matplotlib.backend_bases import get_registered_canvas_class
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+import mlp
+from bench.errors import Failure
 from bench.report.fonts import with_fallbacks
+from bench.store.files import write_atomic
 
 FONT_SIZE = 8.0
 SMALL = 7.0
@@ -31,8 +37,6 @@ _FORMATS: dict[str, dict[str, Any]] = {
     "svg": {"metadata": {"Date": None}},
     "png": {"pil_kwargs": {"compress_type": zlib.Z_RLE}},  # on flat colours, quicker and nearly as small
 }
-# Filled on first use. A process that is handed them need not import seaborn, which takes as long as three figures.
-SETTINGS: dict[str, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -89,18 +93,25 @@ def look(algorithm: str, among: Sequence[str] = ()) -> Look:
     return _USERS[7 * users.index(algorithm) % len(_USERS)]  # a stride that changes the colour and the marker
 
 
-def settings() -> dict[str, Any]:
-    """Matplotlib's rcParams for our style."""
-    if not SETTINGS:
-        SETTINGS.update(_from_seaborn())
-    return SETTINGS
-
-
-def _from_seaborn() -> dict[str, Any]:
+def _ticks_style() -> dict[str, Any]:
+    """Seaborn's. It is kept in the user's cache, because to import seaborn takes as long as three figures."""
+    path = mlp.cache_dir() / f"seaborn-{version('seaborn')}-ticks.json"
+    with suppress(OSError, ValueError):
+        return dict(json.loads(path.read_bytes()))
     import seaborn as sns
 
+    style = dict(sns.axes_style("ticks"))
+    with suppress(Failure):
+        write_atomic(path, json.dumps(style).encode())
+    return style
+
+
+@cache
+def _settings() -> dict[str, Any]:
     return {
-        **sns.axes_style("ticks", {"axes.grid": True, "grid.color": "#e8e8e8"}),
+        **_ticks_style(),
+        "axes.grid": True,
+        "grid.color": "#e8e8e8",
         **dict.fromkeys(("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"), INK),
         **dict.fromkeys(("font.size", "axes.labelsize", "axes.titlesize"), FONT_SIZE),
         **dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), SMALL),
@@ -136,7 +147,7 @@ def styled() -> Iterator[None]:
     # They remark on each table that they drop from a font, and on each script that has no bold.
     for name in ("fontTools", "matplotlib.font_manager"):
         logging.getLogger(name).setLevel(logging.ERROR)
-    with matplotlib.style.context(["default", settings()]), warnings.catch_warnings():
+    with matplotlib.style.context(["default", _settings()]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield
 

@@ -39,10 +39,12 @@ def tracked_runs(runs_dir):
 
 def assert_complete(runs_dir, reference):
     pd.testing.assert_frame_equal(untimed(runs_dir), untimed(reference))
-    assert sorted(stored_runs(runs_dir)) == sorted(stored_runs(reference))
+    ours, theirs = (pd.read_parquet(each / "study/store/runs") for each in (runs_dir, reference))
+    assert sorted(ours["run"]) == sorted(set(stored_runs(runs_dir)))
+    # How often a step's cost is probed depends on the clock.
+    assert set(ours.query("goal != 'probe'")["run"]) == set(theirs.query("goal != 'probe'")["run"])
     assert tracked_runs(runs_dir) == tracked_runs(reference)
     assert len(tracked_runs(runs_dir)) == (untimed(runs_dir)["stage"] == "evaluate").sum()
-    assert sorted(pd.read_parquet(runs_dir / "study/store/runs")["run"]) == sorted(stored_runs(reference))
 
 
 def is_running(process):

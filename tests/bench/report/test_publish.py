@@ -67,7 +67,7 @@ def imported_by_publishing(results, folder, settings):
 
 
 def test_another_process_writes_the_same_bytes(results, original, tmp_path):
-    assert "seaborn" in imported_by_publishing(results, tmp_path, ON)
+    assert "matplotlib" in imported_by_publishing(results, tmp_path, ON)
     assert contents(tmp_path) == contents(original)
 
 
@@ -80,6 +80,18 @@ def test_helpers_draw_the_same_bytes_as_this_process(results):
         pool.begin(found)
         wait_for(lambda: len(pool._drawn) == len(found))
         assert pool.finish() == {name: drawers.draw(chart) for name, chart in found.items()}
+
+
+def test_the_style_is_seaborns_whatever_the_cache_holds(tmp_path, monkeypatch):
+    import seaborn as sns
+
+    from bench.report.style import _ticks_style
+
+    monkeypatch.setenv("MLPBENCH_CACHE", str(tmp_path))
+    assert _ticks_style() == _ticks_style() == sns.axes_style("ticks")
+    [path] = tmp_path.iterdir()
+    path.write_bytes(path.read_bytes()[:50])
+    assert _ticks_style() == sns.axes_style("ticks")
 
 
 def test_what_a_helper_cannot_draw_is_drawn_here(results):

@@ -42,6 +42,8 @@ ROWS = st.tuples(
 
 @given(st.lists(ROWS, max_size=8), st.sets(st.sampled_from("xnbt"), min_size=1))
 def test_a_csv_file_has_the_bytes_that_pandas_writes(rows, columns):
-    table = pd.DataFrame(rows, columns=list("xnbt")).astype({"x": float, "n": "Int64", "b": bool, "t": "str"})[sorted(columns)]
+    table = pd.DataFrame(rows, columns=list("xnbt")).astype({"x": float, "n": "Int64", "b": bool, "t": "str"})[
+        sorted(columns)
+    ]
     for each in (table, pd.concat([table, table])):
         assert to_csv(each) == each.to_csv(index=False, lineterminator="\n").encode()
