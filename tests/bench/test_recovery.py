@@ -15,7 +15,7 @@ import pytest
 
 import mlp
 from bench.store import Store
-from tests.bench.execute.sweeping import COMMAND, QUICK, arguments, run, started, stored_runs, untimed, wait_for
+from tests.bench.execute.sweeping import COMMAND, QUICK, arguments, run, started, stored_runs, wait_for
 
 KILLS = int(os.environ.get("MLPBENCH_KILLS", "3"))
 # A pilot, tuning and evaluation, long enough for several files.
@@ -31,20 +31,24 @@ ENDLESS = [
 
 
 def tracked_runs(runs_dir):
-    """The name of every child run in MLflow, read without MLflow."""
-    query = "SELECT name FROM runs JOIN tags USING (run_uuid) WHERE key = 'level' AND value = 'run'"
+    """The id of every run in MLflow, read without MLflow."""
     with closing(sqlite3.connect(runs_dir / "mlflow.db")) as database:
-        return sorted(name for (name,) in database.execute(query))
+        return sorted(each for (each,) in database.execute("SELECT value FROM tags WHERE key = 'run'"))
+
+
+def repeatable(runs_dir):
+    """The stored runs but for the probes of a step's time and tunings for seconds, which the clock decides on."""
+    runs = pd.read_parquet(runs_dir / "study/store/runs").query("goal not in ('probe', 'seconds')")
+    timed = ["wall_seconds", "cpu_seconds", "started", "level_seconds"]
+    return runs.drop(columns=timed).sort_values("run", ignore_index=True)
 
 
 def assert_complete(runs_dir, reference):
-    pd.testing.assert_frame_equal(untimed(runs_dir), untimed(reference))
-    ours, theirs = (pd.read_parquet(each / "study/store/runs") for each in (runs_dir, reference))
-    assert sorted(ours["run"]) == sorted(set(stored_runs(runs_dir)))
-    # How often a step's cost is probed depends on the clock.
-    assert set(ours.query("goal != 'probe'")["run"]) == set(theirs.query("goal != 'probe'")["run"])
-    assert tracked_runs(runs_dir) == tracked_runs(reference)
-    assert len(tracked_runs(runs_dir)) == (untimed(runs_dir)["stage"] == "evaluate").sum()
+    pd.testing.assert_frame_equal(repeatable(runs_dir), repeatable(reference))
+    assert sorted(pd.read_parquet(runs_dir / "study/store/runs")["run"]) == sorted(set(stored_runs(runs_dir)))
+    planned = {run for _, each in Store(runs_dir, "study").plan().configurations() for run in each.runs}
+    assert tracked_runs(runs_dir) == sorted(planned)
+    assert planned <= set(pd.read_csv(runs_dir / "study/runs.csv")["run"])
 
 
 def is_running(process):
