@@ -9,11 +9,12 @@ import pandas as pd
 from bench.analyse.sample import Columns, Sample, commonest, kept_level, reported_cap
 from bench.costs import CROSSINGS, ITERATIONS
 from bench.records import Arena, Configuration, ReportSettings
+from bench.store.lists import Lists
 
 
 def samples(arenas: tuple[Arena, ...], runs: pd.DataFrame, settings: ReportSettings) -> list[list[Sample]]:
     """Each arena's samples, at the report's target and cap."""
-    columns = {name: runs[name].to_numpy() for name in runs.columns if name != "started"}
+    columns = {name: _values(runs[name]) for name in runs.columns if name != "started"}
     columns["started"] = runs["started"].to_numpy("datetime64[ms]")
     columns["diverged"] = (runs["status"] == "diverged").to_numpy()  # at its real end, where its errors are from
     columns["row"] = np.arange(len(runs))
@@ -24,6 +25,8 @@ def samples(arenas: tuple[Arena, ...], runs: pd.DataFrame, settings: ReportSetti
     def select(*key: str) -> Columns:
         rows = places.get(key, np.arange(0))
         rows = rows[np.argsort(columns["start"][rows], kind="stable")]
+        if len(rows) and (np.diff(rows) == 1).all():  # as is usual, so that these are views and not copies
+            return {name: values[rows[0] : rows[-1] + 1] for name, values in columns.items()}
         return {name: values[rows] for name, values in columns.items()}
 
     def of_tuning(arena: Arena, configuration: Configuration, costs: tuple[str, ...], cpu: str) -> Sample:
@@ -31,8 +34,6 @@ def samples(arenas: tuple[Arena, ...], runs: pd.DataFrame, settings: ReportSetti
         if costs and any((*ids, stage, "") in places for stage in ("evaluate", "tune")):
             goal, costs = "", (ITERATIONS.name,)  # format 1 stored no goal, and had no other
         stored, cap = select(*ids, "evaluate", goal), reported_cap(arena, settings)
-        for name in CROSSINGS.values():
-            stored[name] = np.array(stored[name].tolist()).reshape(len(stored[name]), len(arena.levels))
         if cap < arena.stop.max_iterations:
             arena, stored = replace(arena, stop=replace(arena.stop, max_iterations=cap)), _cut_back(stored, cap)
         tuned_for = ("error",) if costs and arena.stop.target is None else costs
@@ -63,5 +64,14 @@ def _cut_back(stored: Columns, cap: int) -> Columns:
     ends: dict[str, Any] = dict.fromkeys((*CROSSINGS, "cpu_seconds"), np.nan)
     ends |= {"iterations": cap, "status": "capped"}
     changed = {name: np.where(cut, value, stored[name]) for name, value in ends.items()}
-    crossed = stored[name := CROSSINGS[ITERATIONS.column]]
-    return stored | changed | {name: np.where(crossed > cap, -1, crossed), "max_iterations": np.full(len(cut), cap)}
+    return stored | changed | {"max_iterations": np.full(len(cut), cap)}
+
+
+def _values(column: pd.Series) -> Any:
+    """Lists and ids stay packed, and runs share one string for each distinct text."""
+    if isinstance(column.array, Lists) or column.name == "run":
+        return column.array
+    if column.dtype.name not in ("str", "category"):
+        return column.to_numpy()
+    codes, texts = column.factorize(use_na_sentinel=False)
+    return np.asarray(texts, object)[codes]

@@ -9,6 +9,7 @@ from bench.analyse.estimates import Estimate, median, medians, quantile
 from bench.analyse.sample import Sample
 from bench.analyse.summary import most_spent
 from bench.costs import COSTS, ITERATIONS, ByCost, Cost
+from bench.store.lists import flattened
 from mlp import Array
 
 MOST_CORNERS = 100
@@ -93,9 +94,8 @@ def run_costs(whole: Sample) -> Iterator[RunCost]:
 def median_curve(sample: Sample) -> Iterator[CurvePoint]:
     if not len(sample):
         return
-    iterations = np.concatenate(sample.stored["curve_iterations"].tolist())
-    errors = np.concatenate(sample.stored["curve_errors"].tolist())
-    lengths = np.array([len(each) for each in sample.stored["curve_iterations"]])
+    iterations, lengths = flattened(sample.stored, "curve_iterations")
+    errors = flattened(sample.stored, "curve_errors")[0].copy()
     ends = np.cumsum(lengths) - 1
     errors[np.isnan(errors)] = np.inf
     errors[ends[sample.stored["diverged"]]] = np.inf

@@ -41,7 +41,8 @@ def runs_table(stored: pd.DataFrame, samples: list[Sample]) -> pd.DataFrame:
     table["iterations_to_target"] = table["iterations"].astype("Int64").where(table["status"] == "reached")
     hyperparameters = _hyperparameters(stored["hyperparameters"])
     parts = [table[["run"]], labels.take(owner).reset_index(drop=True), hyperparameters, table[list(_AFTER)]]
-    return pd.concat(parts, axis="columns")[owner >= 0].reset_index(drop=True)
+    whole = pd.concat(parts, axis="columns")
+    return whole if (owner >= 0).all() else whole[owner >= 0].reset_index(drop=True)
 
 
 def _labels(sample: Sample) -> tuple[object, ...]:

@@ -16,6 +16,7 @@ from bench.analyse.estimates import Flags, Integers, median
 from bench.costs import CROSSINGS, ITERATIONS, Cost
 from bench.errors import BadInput
 from bench.records import Arena, Configuration, ReportSettings
+from bench.store.lists import flattened
 from mlp import Array
 
 Columns = dict[str, NDArray[Any]]
@@ -30,7 +31,7 @@ class Sample:
 
     arena: Arena  # with the report's cap
     configuration: Configuration
-    stored: Columns  # each column as the store has it, at the stop target and the report's cap; crossings as matrices
+    stored: Columns  # each column as the store has it, at the stop target and the report's cap; lists may be packed
     trials: Columns  # the tuning runs, as stored
     cpu: str  # the commonest processor model in the arena
     target: float | None
@@ -135,7 +136,12 @@ class Sample:
 
     def levels(self, cost: Cost) -> Array:
         """The cost to each of the arena's levels; infinite where it was never crossed."""
-        return np.where(self.stored[CROSSINGS[ITERATIONS.column]] >= 0, self.stored[CROSSINGS[cost.column]], np.inf)
+        return np.where(self._crossings(ITERATIONS.column) >= 0, self._crossings(cost.column), np.inf)
+
+    def _crossings(self, total: str) -> NDArray[Any]:
+        """A row for each run. Those of all runs would not fit in memory, so they are unpacked for each use."""
+        spent = flattened(self.stored, CROSSINGS[total])[0].reshape(len(self), len(self.arena.levels))
+        return np.where(spent > self.cap, -1, spent) if total == ITERATIONS.column else spent
 
     @property
     def working(self) -> Array:
@@ -153,7 +159,7 @@ class Sample:
     def at(self, level: float) -> Sample:
         """The runs as they would have been with a looser target."""
         index = self.arena.levels.index(level)
-        ends = {total: self.stored[name][:, index] for total, name in CROSSINGS.items()}
+        ends = {total: self._crossings(total)[:, index].copy() for total in CROSSINGS}
         solved = ends["iterations"] >= 0
         ends |= {"status": np.array("reached"), "cpu_seconds": np.array(np.nan)}
         changed = {name: np.where(solved, values, self.stored[name]) for name, values in ends.items()}
