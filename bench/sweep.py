@@ -34,7 +34,7 @@ class Outcome:
     results: Results
     published: Published
     tracked: Tracked
-    trained: int  # runs that this sweep added to the store, with the pilot's and every attempt of tuning
+    trained: int  # runs that this sweep added to the store, with the pilot's and the tuning's
 
 
 def sweep(request: Request) -> Outcome:
@@ -45,8 +45,8 @@ def sweep(request: Request) -> Outcome:
     for line in _introduction(request.plan):
         print(line, flush=True)
     workload = _workload(request, store)
-    if request.plan.report.target is not None and not any(arena.stop.auto for arena in request.plan.arenas):
-        _require_kept_target(replace(request.plan, arenas=identified(request.plan.arenas, workload.fingerprints)))
+    if _reports_other_stop(request.plan) and not any(arena.stop.auto for arena in request.plan.arenas):
+        _require_reportable(replace(request.plan, arenas=identified(request.plan.arenas, workload.fingerprints)))
 
     @functools.cache
     def compile_once() -> None:
@@ -56,7 +56,7 @@ def sweep(request: Request) -> Outcome:
     if not store.exists() and any(workload.sources.values()):
         compile_once()  # so that a user's rule that is refused leaves no study behind
 
-    with _told_how_to_go_on(), store.locked():
+    with _resume_hint_on_ctrl_c(), store.locked():
         with tracker.following(), contextlib.ExitStack() as pools:
 
             def start() -> Pool:
@@ -66,7 +66,7 @@ def sweep(request: Request) -> Outcome:
             runner = Runner(store, start)
             _train(request, workload, store, runner)
         print("Analysing the runs.\n" if runner.trained else "Nothing new was trained.\n", flush=True)
-        with _quick_turns():
+        with _short_gil_waits():
             store.merge()
             results = store.results()
             announce = functools.partial(print, flush=True)
@@ -83,7 +83,8 @@ def _train(request: Request, workload: Workload, store: Store, runner: Runner) -
     for arena in plan.arenas:
         if arena.stop.reason:
             print(f"{arena.label}: {arena.stop.reason}", flush=True)
-    _require_kept_target(plan)
+    if _reports_other_stop(plan):
+        _require_reportable(plan)
     plan = stages.tune(plan, request.algorithms, runner)
     if runner.trained:
         check_rules(plan, request.algorithms)  # a tuning can end outside the ranges that were checked
@@ -95,13 +96,17 @@ def _train(request: Request, workload: Workload, store: Store, runner: Runner) -
     stages.evaluate(plan, runner)
 
 
-def _require_kept_target(plan: Plan) -> None:
-    """Refuse now a report.target that the report would refuse after all the training."""
-    if plan.report.target is not None:
-        from bench.analyse.sample import kept_level
+def _reports_other_stop(plan: Plan) -> bool:
+    return plan.report.target is not None or plan.report.max_iterations is not None
 
-        for arena in plan.arenas:
-            kept_level(arena, plan.report.target)
+
+def _require_reportable(plan: Plan) -> None:
+    """Refuse now a report.target or report.max_iterations that the report would refuse after all the training."""
+    from bench.analyse.sample import kept_level, reported_cap
+
+    for arena in plan.arenas:
+        kept_level(arena, plan.report.target)
+        reported_cap(arena, plan.report)
 
 
 def _workload(request: Request, store: Store) -> Workload:
@@ -132,7 +137,7 @@ def _introduction(plan: Plan) -> Iterator[str]:
 
 
 @contextlib.contextmanager
-def _quick_turns() -> Iterator[None]:
+def _short_gil_waits() -> Iterator[None]:
     """Tracking goes on in a thread, which needs the GIL often and briefly, and would wait 5 ms for it each time."""
     usual = sys.getswitchinterval()
     sys.setswitchinterval(0.0002)
@@ -143,7 +148,7 @@ def _quick_turns() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _told_how_to_go_on() -> Iterator[None]:
+def _resume_hint_on_ctrl_c() -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:

@@ -17,7 +17,7 @@ PROBES = 9
 # A probe is long enough to be timed, and has no target, so that it cannot end sooner.
 _WORK, _FEWEST_ITERATIONS, _MOST_ITERATIONS = 5_000_000, 12, 2_000
 # Steps whose times differ by more than this factor, at the best of so many timings, do not cost the same.
-_SAME_TIME, _TIMINGS = 1.25, 4
+_SAME_TIME, _TIMINGS = 1.25, 12
 
 
 def shared_costs(setup: Setup, space: Space, compiled: bool) -> Steps[list[tuple[Cost, ...]]]:

@@ -164,7 +164,7 @@ def summaries(analysis: Analysis) -> Iterator[tuple[tuple[str, str], Figures]]:
     """For each pair of an arena's and a configuration's labels, its numbers in summary.csv and its median curve."""
     labels = ["arena", "configuration"]
     # A rank depends on the rest of the plan, and an experiment holds the configurations of many plans.
-    numbers = analysis.summary.set_index(labels).select_dtypes("number").drop(columns="rank").astype(float)
+    numbers = analysis.summary.set_index(labels).select_dtypes("number").filter(regex="^(?!rank)").astype(float)
     found = {key: [(name, value, 0) for name, value in row.items()] for key, row in numbers.to_dict("index").items()}
     for row in analysis.prediction.itertuples():
         if row.rows == "heldout":

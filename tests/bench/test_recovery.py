@@ -15,7 +15,7 @@ import pytest
 
 import mlp
 from bench.store import Store
-from tests.bench.execute.sweeping import COMMAND, QUICK, arguments, run, started, stored_runs, wait_for
+from tests.bench.execute.sweeping import COMMAND, QUICK, arguments, run, started, stored_runs, untimed, wait_for
 
 KILLS = int(os.environ.get("MLPBENCH_KILLS", "3"))
 # A pilot, tuning and evaluation, long enough for several files.
@@ -37,13 +37,14 @@ def tracked_runs(runs_dir):
 
 
 def repeatable(runs_dir):
-    """The stored runs but for the probes of a step's time and tunings for seconds, which the clock decides on."""
-    runs = pd.read_parquet(runs_dir / "study/store/runs").query("goal not in ('probe', 'seconds')")
+    """The stored runs but for the probes of a step's time, whose number the clock decides."""
+    runs = pd.read_parquet(runs_dir / "study/store/runs").query("goal != 'probe'")
     timed = ["wall_seconds", "cpu_seconds", "started", "level_seconds"]
     return runs.drop(columns=timed).sort_values("run", ignore_index=True)
 
 
 def assert_complete(runs_dir, reference):
+    pd.testing.assert_frame_equal(untimed(runs_dir), untimed(reference))
     pd.testing.assert_frame_equal(repeatable(runs_dir), repeatable(reference))
     assert sorted(pd.read_parquet(runs_dir / "study/store/runs")["run"]) == sorted(set(stored_runs(runs_dir)))
     planned = {run for _, each in Store(runs_dir, "study").plan().configurations() for run in each.runs}

@@ -10,12 +10,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+
+import mlp
 from bench.costs import ITERATIONS
 from bench.execute.starts import stream
 from bench.execute.tuning import tuned
 from bench.execute.work import REACHED
-
-import mlp
 from bench.plan import compose
 from tests.bench.execute import tuner_quality
 from tests.speed import tracking
@@ -84,7 +84,9 @@ def tuning():
                 endings, reached = chunk.endings, chunk.endings["status"] == REACHED
                 assert (endings["iterations"] == full["iterations"])[reached].all(), "the race trained other runs"
                 raced, whole = raced + chunk.seconds, whole + full["wall_seconds"].sum()
-    row("Tuning study=adaptive, s of training", raced, "Every trial to the full cap", float(whole), float(whole / raced))
+    row(
+        "Tuning study=adaptive, s of training", raced, "Every trial to the full cap", float(whole), float(whole / raced)
+    )
 
 
 # With one worker and no tracking, all of the training stage that is not on a run's clock: more than holds the GIL.
@@ -111,7 +113,9 @@ bench.sweep.sweep(request)
 
 
 def overhead():
-    ours, theirs = against_release(lambda folder, **options: float(python("-c", OVERHEAD, folder, **options).out.split()[-1]), 2)
+    ours, theirs = against_release(
+        lambda folder, **options: float(python("-c", OVERHEAD, folder, **options).out.split()[-1]), 2
+    )
     row("A run's overhead, tracking aside, µs", 1e6 * ours, "Release 0.1.0", 1e6 * theirs, theirs / ours)
 
 

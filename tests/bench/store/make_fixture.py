@@ -22,7 +22,7 @@ FILE = "problem=file problem.path=sales.csv network.hidden=[2] algorithm=adam re
 SWEEPS = (
     f"{FILE} problem.target=revenue problem.lags=1,2 stop.target=null mode=minibatch batch_size=8",
     f"{FILE} problem.target=weather problem.inputs=[month,price,revenue] stop.target=0.3",
-    """algorithm=momentum,my_rule.py restarts=3 tune.trials=2 tune.restarts=1 tune.repeats=2 network.hidden=[3]
+    """algorithm=momentum,my_rule.py,lbfgs restarts=3 tune.trials=2 tune.restarts=1 tune.repeats=2 network.hidden=[3]
     problem.validation=0.2 stop.target=auto stop.max_iterations=auto""",
 )
 
@@ -37,7 +37,10 @@ def sales():
 if __name__ == "__main__":
     destination = Path(__file__).absolute().parent / "studies" / NAME
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        Path("my_rule.py").write_text(mlp.TEMPLATE)
+        Path("my_rule.py").write_text(
+            mlp.TEMPLATE.replace("import mlp", "import mlp\nimport tiny").replace("1e-8", "tiny.EPSILON")
+        )
+        Path("tiny.py").write_text("EPSILON = 1e-8")
         sales().to_csv("sales.csv", index=False)
         for overrides in SWEEPS:
             study = bench.run_study(f"name={NAME}", "report.enabled=false", *overrides.split())

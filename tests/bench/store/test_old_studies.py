@@ -28,7 +28,7 @@ def test_it_is_reported_as_when_it_was_made(store):
     assert "my_rule" in (store.folder / "report.html").read_text()
     columns = ["run", "algorithm", "stage", "restart", "status", "iterations", "learning_rate", "heldout_rmse"]
     found, expected = (pd.read_csv(store.folder / name)[columns] for name in ("runs.csv", "expected.csv"))
-    assert len(expected) == 14
+    assert len(expected) == {"version-1": 14, "version-2": 35}[store.name]
     pd.testing.assert_frame_equal(found, expected)
 
 
