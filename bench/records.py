@@ -6,8 +6,8 @@ They hold no data rows and no credentials.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 from mlp import Mode, Network
@@ -95,6 +95,7 @@ class Configuration:
     runs: tuple[str, ...] = ()  # ids of the evaluation runs: every seed and restart, for each of `tuned` if any
     tuning_runs: tuple[str, ...] = ()
     tuned: tuple[Tuned, ...] = ()  # between them they cover every cost
+    crashed: int = 0  # runs, of tuning too, in which its rule raised an exception
 
     @property
     def planned_runs(self) -> tuple[int, int]:
@@ -146,6 +147,13 @@ class Plan:
 
     def configurations(self) -> Iterator[tuple[Arena, Configuration]]:
         return ((arena, each) for arena in self.arenas for each in arena.configurations)
+
+    def changed(self, change: Callable[[Arena, Configuration], Configuration]) -> Plan:
+        """With each configuration passed through `change`."""
+        arenas = (
+            replace(one, configurations=tuple(change(one, each) for each in one.configurations)) for one in self.arenas
+        )
+        return replace(self, arenas=tuple(arenas))
 
 
 @dataclass(frozen=True)

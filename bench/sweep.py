@@ -6,6 +6,7 @@ import contextlib
 import functools
 import platform
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -90,10 +91,14 @@ def _train(request: Request, workload: Workload, store: Store, runner: Runner) -
         check_rules(plan, request.algorithms)  # a tuning can end outside the ranges that were checked
     earlier = [each.resolved.encode() for each in store.plans()]
     # Before evaluation, because MLflow follows the runs that a stored plan lists.
-    store.save_plan(plan, request.problems, {name: source for name, source in workload.sources.items() if source})
+    sources = {name: source for name, source in workload.sources.items() if source}
+    store.save_plan(plan, request.problems, sources)
     for line in write_files(store.folder, {"config.yaml": plan.resolved.encode()}, earlier):
         print(line, flush=True)
     stages.evaluate(plan, runner)
+    if crashed := Counter(each.configuration for each in runner.crashes):
+        plan = plan.changed(lambda _, each: replace(each, crashed=crashed[each.id]))
+        store.save_plan(plan, request.problems, sources)
 
 
 def _reports_other_stop(plan: Plan) -> bool:

@@ -23,6 +23,7 @@ Outcome = Literal[
     "too few restarts",
     "target too loose",
     "not paired",
+    "rule raised",
 ]
 LEVEL = ("equivalent", "tied")
 DECIDED = ("faster", *LEVEL)
@@ -50,6 +51,8 @@ def decide(found: Evidence, p_holm: float, margin: float) -> Decision:
 
 def _as_measured(found: Evidence, p_holm: float, margin: float) -> Decision:
     differences = found.charged.differences
+    if found.a.configuration.crashed or found.b.configuration.crashed:  # the runs that are left may be its easy ones
+        return Decision("rule raised")
     if not len(differences.values):
         return Decision("not paired")
     if not any(found.reached):

@@ -156,7 +156,7 @@ def _error_test(a: Sample, b: Sample, group: str, rows: Rows, size: int) -> Erro
     # A diverged run, or an error of exactly 0, has a place in the order but gives no ratio.
     ranked = np.isinf([of_a, of_b, logs]).any()
     differences = Differences.of(signed_ranks(logs) if ranked else logs, pairs.units)
-    enough = differences.enough(size)
+    enough, crashed = differences.enough(size), a.configuration.crashed or b.configuration.crashed
     return ErrorTest(
         arena=a.arena.label,
         a=a.label,
@@ -170,7 +170,9 @@ def _error_test(a: Sample, b: Sample, group: str, rows: Rows, size: int) -> Erro
         unit=differences.unit,
         n=len(differences.values),
         detectable=math.nan if ranked and enough else differences.detectable(size),
-        winner=(a if differences.values.sum() > 0 else b).label if enough or not differences.by_repeat else "",
+        winner=(a if differences.values.sum() > 0 else b).label
+        if (enough or not differences.by_repeat) and not crashed
+        else "",
         pairs=len(logs),
         diverged_a=int(np.isinf(of_a).sum()),
         diverged_b=int(np.isinf(of_b).sum()),

@@ -119,9 +119,10 @@ class Sample:
         return np.where(np.isnan(spent), np.nan_to_num(self.levels(cost), posinf=0).max(axis=1, initial=0), spent)
 
     def per_iteration(self, cost: Cost) -> float:
-        kept = self.comparable(cost) & ~np.isnan(self.spent(cost))
-        done = self.spent(ITERATIONS)[kept].sum()
-        return float(self.spent(cost)[kept].sum() / done) if done else math.nan
+        """Over the whole of each run, since a smaller cap leaves some costs unknown."""
+        kept = self.comparable(cost)
+        done = self.stored["iterations"][kept].sum()
+        return float(self.stored[cost.column][kept].sum() / done) if done else math.nan
 
     def comparable(self, cost: Cost) -> Flags:
         """The runs whose cost may stand beside that of the arena's other runs."""

@@ -129,7 +129,8 @@ class Progress:
         )
         with self._bar:
             yield
-        print(f"{self._title}: {self._runs} took {duration(time.monotonic() - self._began)}.", flush=True)
+        trained = count(sum(each.finished for each in self._tallies), "run")
+        print(f"{self._title}: {trained} took {duration(time.monotonic() - self._began)}.", flush=True)
 
     def show(self, workers: int) -> None:
         now = time.monotonic()

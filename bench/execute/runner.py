@@ -41,7 +41,7 @@ class Runner:
 
     def __init__(self, store: Store, open_pool: Callable[[], Pool]) -> None:
         self.trained = 0
-        self._crashes: list[Crash] = []
+        self.crashes: list[Crash] = []
         self._store, self._open_pool = store, open_pool
         self._dispatcher: Dispatcher[_Job] | None = None
         self._progress = Progress("", {})
@@ -81,10 +81,10 @@ class Runner:
             self._flush()
 
     def raise_for_crashes(self) -> None:
-        if self._crashes:
-            first = min(self._crashes, key=lambda crash: crash.run)  # the same whatever the order in which they came
+        if self.crashes:
+            first = min(self.crashes, key=lambda crash: crash.run)  # the same whatever the order in which they came
             raise BadInput(
-                f"{first.message}\nThat left {count(len(self._crashes), 'run')} missing; the others are stored."
+                f"{first.message}\nThat left {count(len(self.crashes), 'run')} missing; the others are stored."
             )
 
     def _advance(self, job: _Job, endings: Table | None) -> Work | None:
@@ -95,7 +95,9 @@ class Runner:
                 work.runs["place"] = np.arange(len(work.runs))
                 places = [self._places.get(run, -1) for run in work.runs["run"].tolist()]
                 job.endings = endings = self._stored[places]
-                # A race is run again whole if any of its runs is missing.
+                # A race is stored whole but for its crashes, and is run again if one of those was a fault.
+                is_stored = (endings["status"] != UNKNOWN).reshape(-1, work.heat).any(axis=1).repeat(work.heat)
+                endings["status"][is_stored & work.runs["may_crash"] & (endings["status"] == UNKNOWN)] = CRASHED
                 missing = (endings["status"] == UNKNOWN).reshape(-1, work.heat).any(axis=1).repeat(work.heat)
                 self._progress.skip(work.part(~missing))
                 if missing.any():
@@ -109,7 +111,7 @@ class Runner:
         is_new, ended = job.endings["status"][places] == UNKNOWN, status != UNKNOWN
         job.endings[places[is_new]] = chunk.endings[is_new]
         job.awaited -= int(ended.sum())
-        self._crashes += chunk.crashes
+        self.crashes += chunk.crashes
         self._progress.add(work.part(ended), chunk.endings[ended], chunk.seconds)
         self._unstored.append(chunk.rows if is_new.all() else chunk.rows.filter(is_new[ended & (status != CRASHED)]))
         self._unstored_bytes += chunk.rows.get_total_buffer_size()

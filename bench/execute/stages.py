@@ -48,11 +48,7 @@ def tune(plan: Plan, algorithms: Mapping[str, type[Algorithm]], runner: Runner) 
     jobs = (search(setup, *tunings[setup], number) for setup in tunings for number in range(len(groups[setup])))
     planned = {key: len(groups[key]) * each.trials * each.restarts * each.repeats for key, (_, each) in tunings.items()}
     runner.run("Tuning", jobs, planned)
-    arenas = (
-        replace(arena, configurations=tuple(completed(arena, each) for each in arena.configurations))
-        for arena in plan.arenas
-    )
-    return replace(plan, arenas=tuple(arenas))
+    return plan.changed(completed)
 
 
 def evaluate(plan: Plan, runner: Runner) -> None:

@@ -44,6 +44,7 @@ class Workload:
 @dataclass(frozen=True)
 class Crash:
     run: str
+    configuration: str
     message: str
 
 
@@ -106,8 +107,12 @@ class Worker:
         endings = unknown_endings(len(work.runs))
         endings[ended] = found
         endings["status"][list(batch.faults)] = CRASHED
-        faults = (each for each in batch.faults.items() if not work.runs["may_crash"][each[0]])
-        crashes = [Crash(work.runs["run"][index], str(fault)) for index, fault in faults]
+        faults = ((work.runs[index], fault) for index, fault in batch.faults.items())
+        crashes = [
+            Crash(run["run"], work.setups[run["setup"]].configuration, str(fault))
+            for run, fault in faults
+            if not run["may_crash"]
+        ]
         return Chunk(table, endings, crashes, time.perf_counter() - began)
 
     def _train_in_turn(self, batch: Batch, work: Work, values: list[Values]) -> None:

@@ -79,6 +79,13 @@ def _checked(values: Mapping[str, Any]) -> Axes:
             raise BadInput(
                 "algorithm must be a name. Set a hyperparameter on a line like `algorithm.learning_rate: 1`."
             )
+        # YAML has no word for a range.
+        ranges = [
+            f"{key}={each}"
+            for key, each in values.items()
+            if key.startswith(keys.HYPERPARAMETER) and "interval(" in str(each)
+        ]
+        values = {**values, **{key: each[0] for key, each in grammar.parse(ranges).items()}}
         return {key: ((keys.PRESET_KEYS.get(key) or keys.find(key)).check(key, each),) for key, each in values.items()}
     except BadInput as error:
         files = [f"{group}/{values[group]}.yaml" for group in ("study", "problem") if values[group]]

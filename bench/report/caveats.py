@@ -22,7 +22,11 @@ def caveats(found: Findings) -> Iterator[str]:
 def study_caveats(findings: list[Findings]) -> Iterator[str]:
     """Those that a reader must see even if no single arena's verdict is shown."""
     samples = [each for found in findings for each in found.samples]
-    if missing := sum(each.missing for each in samples):
+    if crashed := list(dict.fromkeys(each.label for each in samples if each.configuration.crashed)):
+        runs = count(sum(each.configuration.crashed for each in samples), "run")
+        yield f"{listing(crashed)} raised an exception in {runs}, so there is no verdict on {'them' if crashed[1:] else 'it'}."
+        yield "The figures of such a rule leave those runs out, and they may be its hard starts. Mend it and sweep again."
+    if missing := sum(each.missing for each in samples if not each.configuration.crashed):
         planned = count(missing + sum(len(each) for sample in samples for each in sample.tunings), "planned run")
         yield f"{missing:,} of {planned} did not finish. Missing runs are left out, not counted as unsolved."
         yield "Slow runs are the likeliest to be missing, so run the sweep again to finish it before you quote this."

@@ -29,6 +29,7 @@ _NO_SPEEDUP = {
     "neither reached the target": "neither solved",
     "target too loose": "target too loose",
     "not paired": "not paired",
+    "rule raised": "rule raised",
 }
 
 

@@ -50,7 +50,9 @@ def alike(items: Iterable[T], key: Callable[[T], object]) -> list[list[T]]:
 def interval(ratio: Estimate) -> str:
     ends = factor(ratio.low), factor(ratio.high)
     finer = number(ratio.low, padded=False), number(ratio.high, padded=False)
-    return " to ".join(finer if ends[0] == ends[1] and finer[0] != finer[1] else ends)
+    # Finer ends must not shut out the factor as it is printed.
+    is_finer = ends[0] == ends[1] and finer[0] != finer[1] and ratio.low <= float(f"{ratio.value:.2g}") <= ratio.high
+    return " to ".join(finer if is_finer else ends)
 
 
 def evidence(ratio: Estimate, p: float, p_holm: float) -> str:
@@ -111,6 +113,8 @@ def statement(test: Comparison, a: str | None = None, b: str | None = None) -> s
             return f"{a} cannot be compared with {b}, since neither reached the target"
         case "target too loose":
             return f"{a} cannot be compared with {b}, since the target is too loose"
+        case "rule raised":
+            return f"{a} cannot be compared with {b}, since a rule raised an exception"
         case "not paired":
             return f"{a} and {b} have no finished runs from the same starts"
 

@@ -94,7 +94,7 @@ def in_lanes(case: Case, lead: Array, lanes: "LaneRule") -> Recording:
     batch, only = _batch(case, lead), np.arange(1)
     with batch.queued(only, case.batch_size, True):
         raised = batch.enter_lanes(lanes, only, [case.algorithm.hyperparameter_values()])
-    return Recording(batch.recorded, batch.state.recorded, raised[0][0] if raised else None)
+    return Recording(batch.recorded, batch.state.recorded, RuleError("It raised in lanes.") if raised else None)
 
 
 def python_copy(rule: type[Algorithm], code: Any = lambda each: each.__code__, **names: object) -> Callable[..., None]:

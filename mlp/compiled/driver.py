@@ -133,11 +133,14 @@ class Batch:
     def train(self, rule: type[Algorithm], which: Indices, values: Values, batch_size: int, shuffle: bool) -> None:
         """Train these runs in this order. `batch_size` is 0 in batch mode. What a rule raises goes to `faults`."""
         self._queue.clock_error = clock_error() if self.task.timed and rule.compiled else UNTIMED
-        with one_blas_thread(), self.queued(which, batch_size, shuffle):
-            if lanes := self._lanes(rule, batch_size):
-                for position, raised in self.enter_lanes(lanes, which, values).items():
-                    self._add_fault(rule, which[position], values[position], *raised)
+        if lanes := self._lanes(rule, batch_size):
+            with self.queued(which, batch_size, shuffle):
+                raised = self.enter_lanes(lanes, which, values)
+            if not raised:
                 return None
+            # Alone, each either works or shows its own fault.
+            which, values = which[raised], [values[each] for each in raised]
+        with one_blas_thread(), self.queued(which, batch_size, shuffle):
             entry = compile_rule(rule) if rule.compiled else None
             if entry and entry not in _warm:  # so that no timed run pays for its first calls into BLAS
                 _warm.add(entry)
@@ -170,8 +173,8 @@ class Batch:
                 with suppress(Abandoned):
                     return entry(records, ctypes.addressof(self._queue), ctypes.addressof(self.state))
 
-    def enter_lanes(self, lanes: LaneRule, which: Indices, values: Values) -> dict[int, tuple[Exception, int]]:
-        """Train what is queued, in lanes."""
+    def enter_lanes(self, lanes: LaneRule, which: Indices, values: Values) -> list[int]:
+        """Train what is queued, in lanes. Returns the places in the queue at which the rule raised."""
         return lanes.train(self._queue, self.state, self.task.network, self.runs["seed"][which], values)
 
     def interpret(self, run: Callable[..., None], rule: type[Algorithm], values: Values) -> None:

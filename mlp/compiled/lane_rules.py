@@ -86,6 +86,10 @@ class _Widening(ast.NodeTransformer):
         is_new = any(found is each for each in (np.zeros, np.ones, np.empty, np.full))
         return call("_widened_", node, at=node) if is_new else node
 
+    def visit_Slice(self, node: ast.Slice) -> ast.AST:
+        """An array in lanes has no parts. The name is undefined, so such a rule does not compile."""
+        return call("_no_parts_", at=node) if node.lower or node.upper or node.step else node
+
     def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
         is_harmless = all(self._is_harmless(each) for side in (node.body, node.orelse) for each in ast.walk(side))
         self.generic_visit(node)
@@ -120,8 +124,8 @@ class LaneRule:
 
     def train(
         self, queue: Queue, state: Run, network: Shape, seeds: Any, values: Sequence[Mapping[str, float]]
-    ) -> dict[int, tuple[Exception, int]]:
-        """Train what is queued. By place in the queue, return what the rule raised, and in which iteration."""
+    ) -> list[int]:
+        """Train what is queued. Returns the places in the queue at which the rule raised."""
         alone = as_records(self._rule, values)
         sizes = _bundle_sizes(list(zip(seeds.tolist(), *(alone[name].tolist() for name in self._shared), strict=True)))
         places = (sizes.cumsum() - sizes)[:, None] + np.minimum(np.arange(LANES), sizes[:, None] - 1)
@@ -139,16 +143,15 @@ class LaneRule:
         addresses = map(ctypes.addressof, (queue, runs, state))
         bundle = Bundle(*addresses, index=-1, **dict(zip(lengths, memory.addresses, strict=True)))
 
-        raised: dict[int, tuple[Exception, int]] = {}
+        raised: list[int] = []
         with flushing_subnormals():
             while True:
                 try:
                     with suppress(Abandoned):
                         self._entry(records.ctypes.data, ctypes.addressof(bundle))
                         break
-                except Exception as error:  # every run takes the same path, so each would have raised it
-                    running = (lane for lane in range(bundle.size) if runs[lane].status == RUNNING)
-                    raised |= {queue.position + lane: (error, runs[lane].iterations) for lane in running}
+                except Exception:  # every run takes the same path, so each would have raised it
+                    raised += (queue.position + lane for lane in range(bundle.size) if runs[lane].status == RUNNING)
         state.recorded = runs[0].recorded
         return raised
 

@@ -1,3 +1,4 @@
+import contextlib
 import json
 import subprocess
 import sys
@@ -6,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bench import open_study
 from bench.errors import BadInput
 from bench.execute import retrain
 from bench.execute.starts import stream
@@ -201,6 +203,19 @@ def test_an_exception_in_a_rule_loses_no_other_run(tmp_path, tuning):
     restarts = untimed(tmp_path).query("stage == 'evaluate'").groupby("algorithm")["restart"]
     assert restarts.get_group("rule").tolist() == [str(each) for each in range(8) if first[each] < 0]
     assert len(restarts.get_group("momentum")) == 8
+    study = open_study("study", f"runs_dir={tmp_path}")
+    assert set(study.comparisons["outcome"]) == {"rule raised"}
+    assert set(study.analysis.errors["winner"]) == {""}
+    assert "rule raised an exception in" in study.verdict
+
+
+def test_a_rule_that_raises_only_beyond_its_ranges_is_tuned_once(tmp_path):
+    rule = write_rule(tmp_path, "assert self.learning_rate <= 0.3")
+    tuning = [f"algorithm={rule}", "tune.trials=8", "tune.repeats=3", "stop.max_iterations=5", "restarts=3"]
+    with contextlib.suppress(BadInput):  # a winner may lie beyond them too
+        run(tmp_path, *tuning)
+    assert len(Store(tmp_path, "study").plan().arenas[0].configurations[0].tuning_runs) < 3 * 24
+    assert run(tmp_path, *tuning).trained == 0
 
 
 def test_a_rule_that_does_not_compile_leaves_nothing(tmp_path):

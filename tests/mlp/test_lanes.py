@@ -127,6 +127,7 @@ def test_a_rule_that_never_hears_of_the_end():
 ALONE = {
     "a branch": "if t.error > 0.01:\n        t.weights -= self.learning_rate * t.gradient",
     "a part of an array": "t.weights[1:] = self.learning_rate * t.gradient[0]",
+    "a part, late": "t.weights -= self.learning_rate * t.gradient\n    if t.rows > 999: t.weights[:3] = 0.0",
     "steps that rounding decides": "t.weights -= self.learning_rate * np.sin(1e18 * t.gradient)",
 }
 

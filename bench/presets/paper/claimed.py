@@ -46,7 +46,13 @@ def rival_fails(test: Comparison) -> bool:
 
 def judge(test: Comparison, claimed: float) -> Judgement:
     """Whether `a` is about `claimed` times as fast as `b`, or more."""
-    if test.outcome in ("too few restarts", "target too loose", "not paired", "neither reached the target"):
+    if test.outcome in (
+        "too few restarts",
+        "target too loose",
+        "not paired",
+        "rule raised",
+        "neither reached the target",
+    ):
         return "undecided"
     if rival_fails(test):
         return "undecided"
@@ -68,6 +74,6 @@ def result_of(test: Comparison, a: str, b: str) -> str:
         solved = [
             (name, reached) for name, reached in [(a, test.reached_a), (b, test.reached_b)] if reached < test.pairs
         ]
-        counts = listing([f"{name} solving {reached:,}" for name, reached in solved])
-        text += f", with {counts} of {test.pairs:,} runs"
+        counts = listing([f"{name} solved {reached:,}" for name, reached in solved])
+        text += f"; of {test.pairs:,} runs, {counts}"
     return text

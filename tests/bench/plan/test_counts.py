@@ -42,6 +42,14 @@ def test_a_range_on_the_command_line():
     assert "tag(log,interval(0.0001,1))" in plan.resolved
 
 
+def test_a_range_in_a_preset(tmp_path):
+    (tmp_path / "study").mkdir()
+    text = "# @package _global_\nalgorithm.momentum: interval(0.1,0.2)\ntune: {trials: 4}"
+    (tmp_path / "study/mine.yaml").write_text(text)
+    [(_, only)] = compose(["study=mine"], tmp_path).plan.configurations()
+    assert Range("momentum", 0.1, 0.2, "linear") in only.tuning.ranges
+
+
 @pytest.mark.parametrize(
     ("override", "cause"),
     [
