@@ -24,8 +24,8 @@ def study_caveats(findings: list[Findings]) -> Iterator[str]:
     samples = [each for found in findings for each in found.samples]
     if crashed := list(dict.fromkeys(each.label for each in samples if each.configuration.crashed)):
         runs = count(sum(each.configuration.crashed for each in samples), "run")
-        yield f"{listing(crashed)} raised an exception in {runs}, so there is no verdict on {'them' if crashed[1:] else 'it'}."
-        yield "The figures of such a rule leave those runs out, and they may be its hard starts. Mend it and sweep again."
+        yield f"{listing(crashed)} raised an exception in {runs}, and a rule that raises gets no verdict."
+        yield "Its figures leave those runs out, though they may be its hard starts. Mend it and sweep again."
     if missing := sum(each.missing for each in samples if not each.configuration.crashed):
         planned = count(missing + sum(len(each) for sample in samples for each in sample.tunings), "planned run")
         yield f"{missing:,} of {planned} did not finish. Missing runs are left out, not counted as unsolved."

@@ -91,6 +91,7 @@ def test_an_earlier_plans_classifier_with_a_date_as_input_is_exported(store):
     assert right.mean() == pytest.approx(row["heldout_accuracy"])
 
 
+@pytest.mark.parametrize("store", [1], indirect=True)
 def test_a_new_measure_is_one_record_and_old_files_read_it_as_null(store, tmp_path):
     """In a copy of the source with one more line, the stored study is reported, and a new one stops on the measure."""
     code = tmp_path / "code"
