@@ -12,7 +12,7 @@ from mlp.names import Array
 class Lbfgs(Algorithm):
     """Limited-memory BFGS: d = −a·Hg, with H built from the last few steps and a from a strong Wolfe search."""
 
-    pairs: int = hyperparameter(10, at_least=1, below=1001, tune=log(3, 50))
+    pairs: int = hyperparameter(10, at_least=1, below=1001, tune=log(1, 50))
     curvature: float = hyperparameter(0.9, above=1e-4, below=1, tune=linear(0.1, 0.95))
 
     modes = ("batch",)
