@@ -21,7 +21,7 @@ def load_rules(names: Iterable[str]) -> dict[str, Rule]:
     first: dict[str, str] = {}
     for typed, rule in rules.items():
         other = first.setdefault(rule.name(), typed)
-        if rules[other].source != rule.source:
+        if mlp.fingerprint(rules[other]) != mlp.fingerprint(rule):
             raise BadInput(f"{other} and {typed} would both be called {rule.name()} in the results. Rename one.")
         rules[typed] = rules[other]
     return rules

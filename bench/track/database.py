@@ -52,7 +52,7 @@ def ensure(path: Path) -> None:
 
 def _drop_rowids(db: sqlite3.Connection) -> None:
     """SQLite then keeps each row once, in its primary key's index, and not twice. No query can tell."""
-    for table in ("params", "tags", "latest_metrics"):
+    for table in ("params", "tags"):  # not latest_metrics, which the integrity check of SQLite 3.40 would misread
         query = "SELECT sql FROM sqlite_master WHERE tbl_name = ? AND sql NOT NULL ORDER BY type != 'table'"
         create, *indexes = (statement for (statement,) in db.execute(query, [table]))
         db.executescript(";".join([f"DROP TABLE {table}", f"{create} WITHOUT ROWID", *indexes]))

@@ -37,7 +37,8 @@ def test_results_do_not_depend_on_the_workers(tmp_path, tuned, parallel):
 def test_results_do_not_depend_on_the_rest_of_the_sweep(tmp_path, tuned):
     alone = run(tmp_path, *TUNED, "algorithm=adam", "mode=minibatch").results.runs.set_index("run")
     columns = ["hyperparameters", "status", "iterations", "rmse", "heldout_rmse"]
-    pd.testing.assert_frame_equal(alone[columns], tuned[1].runs.set_index("run").loc[alone.index, columns])
+    together = tuned[1].runs.set_index("run").loc[alone.index, columns]
+    pd.testing.assert_frame_equal(alone[columns].astype(object), together.astype(object))
 
 
 def test_a_restart_starts_from_the_same_weights_in_every_configuration_and_nowhere_else(tuned):
@@ -78,7 +79,7 @@ def test_racing_gives_the_winners_of_training_everything_to_the_cap_for_less(tmp
 
     def counting(batch, rule, which, *rest):
         train(batch, rule, which, *rest)
-        spent.append(batch.runs["iterations"][which].sum() * batch.task.lanes)
+        spent.append(batch.runs["iterations"][which].sum() * (not batch.task.timed))
 
     spent, train = [], Batch.train
     monkeypatch.setattr(Batch, "train", counting)

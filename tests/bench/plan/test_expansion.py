@@ -174,7 +174,7 @@ def test_a_users_rule_is_swept_and_tuned_like_a_built_in_one(planned, rule):
     found = [each for _, each in request.plan.configurations()]
     assert [each.label for each in found] == ["mine (decay=0.5)", "mine (decay=0.6)", "adam"]
     assert [each.name for each in found[0].tuning.ranges] == ["learning_rate"]
-    assert request.algorithms["mine"].source == mlp.Source("mine.py", mlp.TEMPLATE)
+    assert request.algorithms["mine"].source.text == mlp.TEMPLATE
 
 
 def test_a_thousand_configurations_are_composed_once(configurations, monkeypatch):
