@@ -46,7 +46,7 @@ class Tally:
     iteration_seconds: float = 0.0  # without setting runs up and scoring them
 
 
-def duration(seconds: float) -> str:
+def rough_time(seconds: float) -> str:
     if seconds < 90:
         return f"{max(seconds, 1):.0f} s"
     if seconds < 90 * 60:
@@ -130,7 +130,7 @@ class Progress:
         with self._bar:
             yield
         trained = count(sum(each.finished for each in self._tallies), "run")
-        print(f"{self._title}: {trained} took {duration(time.monotonic() - self._began)}.", flush=True)
+        print(f"{self._title}: {trained} took {rough_time(time.monotonic() - self._began)}.", flush=True)
 
     def show(self, workers: int) -> None:
         now = time.monotonic()
@@ -140,7 +140,7 @@ class Progress:
         self._shown = now
         seconds, sureness = seconds_left(self._tallies)
         seconds /= max(1, min(workers, left))
-        estimate = f"{sureness} {duration(seconds)}"
+        estimate = f"{sureness} {rough_time(seconds)}"
         whole = now - self._began + seconds
         if self._foretold is None:
             if sureness == _MEASURED or now > self._began + _SAMPLING_SECONDS:

@@ -9,7 +9,7 @@ from bench.records import Arena, Configuration
 AUTO = 0  # stands for a count until its arena is known
 RESTARTS_A_REPEAT = 10  # an evaluation is cheap beside a tuning
 # Repeats, by the most training rows times weights that they are for.
-_REPEATS = ((10_000, 80), (100_000, 48), (400_000, 32), (2_000_000, 20))
+_REPEATS = ((25_000, 80), (100_000, 40), (400_000, 24), (2_000_000, 14))
 FEWEST_REPEATS = 10
 
 

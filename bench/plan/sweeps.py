@@ -50,7 +50,7 @@ def lay_out(overrides: Sequence[str], groups: Groups, y_columns: tuple[str, ...]
             problems = tuple(dict.fromkeys("file" if each in SUITE else each for each in problems))
         for problem in problems:
             files = preset if (problem,) == preset["problem"] else composed(problem)
-            sweeps += _layered(files, _meant_for(problem, problems, line), _meant_for(problem, problems, typed))
+            sweeps += _layered(files, _overrides_for(problem, problems, line), _overrides_for(problem, problems, typed))
     if y_columns is not None and all(name in SUITE for sweep in sweeps for name in sweep["problem.name"]):
         raise BadInput(f"data= would go unused, since {sweeps[0]['problem.name'][0]} is built in. Use problem=file.")
     settings = {key: values[0] for key, values in (preset | typed).items() if not _varies(key)}
@@ -103,7 +103,7 @@ def _line(line: str, study: str | None, options: grammar.Options) -> Axes:
     return axes
 
 
-def _meant_for(problem: str, problems: Sequence[str], given: Axes) -> Axes:
+def _overrides_for(problem: str, problems: Sequence[str], given: Axes) -> Axes:
     """In `problem=sweden,file`, a path and column names are meant for the file alone."""
     if problem in SUITE and not set(problems) <= set(SUITE):
         given = {key: each for key, each in given.items() if not key.startswith("problem.") or key in _FOR_ANY_DATA}

@@ -26,7 +26,7 @@ def verdict(analysis: Analysis) -> list[Paragraph]:
     body = [Paragraph("overall", None, each) for each in _overall(findings, analysis.ranked)]
     for found, sentences in zip(findings, own, strict=True):
         for paragraph in _arena(found):
-            (opening if paragraph.topic == "prediction" and _linear_fit_opens(found) else body).append(paragraph)
+            (opening if paragraph.topic == "prediction" and _prediction_comes_first(found) else body).append(paragraph)
         body.append(Paragraph("caveat", found.arena.label, tuple(each for each in sentences if each not in shared)))
     body.append(Paragraph("caveat", None, (*analysis.plan.notes, *shared, *study_caveats(findings))))
     paragraphs = ask_preset(analysis.plan, "verdict", analysis, opening + body) or opening + body
@@ -50,7 +50,7 @@ def as_plain_text(analysis: Analysis, paragraph: Paragraph) -> str:
     return f"{paragraph.arena}: {paragraph.text}" if paragraph.arena and len(analysis.findings) > 1 else paragraph.text
 
 
-def _linear_fit_opens(found: Findings) -> bool:
+def _prediction_comes_first(found: Findings) -> bool:
     """On a user's data it is the main finding, unless a loose target kept the networks from training."""
     best = found.best_prediction
     return found.own_data and best is not None and best.linear_is_enough and not found.too_loose

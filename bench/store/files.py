@@ -54,7 +54,7 @@ def checksum(data: bytes) -> str:
     return digest(data)[:_CHECKSUM_LENGTH]
 
 
-def sealed_name(prefix: str, data: bytes, suffix: str) -> str:
+def name_with_checksum(prefix: str, data: bytes, suffix: str) -> str:
     """A file name that ends in the checksum of `data`."""
     return f"{prefix}-{checksum(data)}{suffix}"
 
@@ -82,7 +82,7 @@ class SealedFiles:
         return sorted(self.folder.glob(f"[!.]*{self._suffix}"))
 
     def publish(self, prefix: str, data: bytes) -> str:
-        path = self.folder / sealed_name(prefix, data, self._suffix)
+        path = self.folder / name_with_checksum(prefix, data, self._suffix)
         if not path.exists():
             write_atomic(path, data)
             self._intact[path] = True

@@ -14,7 +14,7 @@ from pathlib import Path
 from filelock import FileLock
 
 import mlp
-from bench.store.files import sealed_name, write_atomic
+from bench.store.files import name_with_checksum, write_atomic
 from bench.track.backend import ARTIFACTS, Unavailable
 from bench.track.telemetry import switch_off_telemetry
 
@@ -80,7 +80,7 @@ def _blank(folder: Path) -> bytes:
 def _cached_blank(cache: Path, prefix: str) -> bytes | None:
     """The checksum in a file's name tells whether it is whole."""
     for path in cache.glob(f"{prefix}-*.db"):
-        if path.name == sealed_name(prefix, data := path.read_bytes(), ".db"):
+        if path.name == name_with_checksum(prefix, data := path.read_bytes(), ".db"):
             return data
     return None
 
@@ -95,7 +95,7 @@ def _cache_blank(cache: Path, prefix: str) -> bytes:
         shutil.rmtree(scratch, ignore_errors=True)  # what a killed attempt left
         scratch.mkdir()
         data = _make_blank(scratch)
-        (scratch / "blank.db").replace(cache / sealed_name(prefix, data, ".db"))
+        (scratch / "blank.db").replace(cache / name_with_checksum(prefix, data, ".db"))
         shutil.rmtree(scratch)
     return data
 

@@ -11,24 +11,40 @@ import pandas as pd
 import statsmodels.datasets
 
 from bench.costs import COSTS
-from tests.speed.commands import mlpbench
+from tests.speed.commands import mlpbench, python
 from tests.speed.timing import header, row
 
 TABLES = {"star98": "NABOVE", "anes96": "PID", "randhie": "mdvis"}  # of statsmodels, each with its target
 
 
+# The command, with a count of the processor's time inside the compiled calls.
+COUNTED = """
+import sys, time
+import bench.cli
+from mlp.compiled.driver import Batch
+
+def counted(*arguments, enter=Batch.enter):
+    began = time.thread_time()
+    enter(*arguments)
+    spent.append(time.thread_time() - began)
+
+spent, Batch.enter = [], counted
+assert bench.cli.main(sys.argv[1:]) == 0
+print(sum(spent))
+"""
+
+
 def compared(folder, name, problem):
-    seconds = mlpbench(f"sweep study=compare name={name} {problem}", folder).seconds
-    return seconds, pd.read_csv(folder / name / "comparisons.csv").fillna({"winner": ""})
+    """The seconds, the share of all cores' time in the compiled loop, and the pairs."""
+    done = python("-c", COUNTED, "sweep", "study=compare", f"name={name}", f"runs_dir={folder}", *problem.split())
+    share = float(done.out.split()[-1]) / done.seconds / os.cpu_count()
+    return done.seconds, share, pd.read_csv(folder / name / "comparisons.csv").fillna({"winner": ""})
 
 
 def decided(folder, name, problem):
-    seconds, pairs = compared(folder, name, problem)
+    seconds, compiled, pairs = compared(folder, name, problem)
     shares = pairs["outcome"].isin(["faster", "equivalent"]).groupby(pairs["cost"]).mean()
-    runs = pd.read_parquet(folder / name / "store/runs", columns=["repeat", "cpu_seconds"])
-    # An attempt that a race began again is on no run's clock, so the true share is higher.
-    training = runs["cpu_seconds"].sum() / seconds / os.cpu_count()
-    row(name, int(runs["repeat"].max()) + 1, seconds, f"{training:.0%}", *(f"{shares[each]:.0%}" for each in COSTS))
+    row(name, int(pairs["n"].max()), seconds, f"{compiled:.0%}", *(f"{shares[each]:.0%}" for each in COSTS))
     return pairs
 
 
@@ -36,7 +52,7 @@ def busy(folder, quiet):
     with ExitStack() as rivals:
         for _ in range(os.cpu_count()):
             rivals.callback(subprocess.Popen([sys.executable, "-c", "while True: pass"]).kill)
-        seconds, pairs = compared(folder, "busy", "problem=concrete")
+        seconds, _, pairs = compared(folder, "busy", "problem=concrete")
     both = quiet.merge(pairs, on=["a", "b", "cost"]).query("cost == 'seconds'")
     same = (both["outcome_x"] == both["outcome_y"]) & (both["winner_x"] == both["winner_y"])
     reversals = (both["winner_x"] != both["winner_y"]) & (both["winner_x"] != "") & (both["winner_y"] != "")
@@ -49,7 +65,7 @@ def main():
         folder = Path(temporary)
         mlpbench("sweep study=compare problem=xor restarts=3 report.enabled=false", folder)  # compiles
         columns = (f"Decided in {each}" for each in COSTS)
-        header("`study=compare`", "Problem", "Repeats", "Seconds", "Core time on runs' clocks", *columns)
+        header("`study=compare`", "Problem", "Repeats", "Seconds", "In the compiled loop", *columns)
         decided(folder, "sweden", "problem=sweden")
         quiet = decided(folder, "concrete", "problem=concrete")
         for name, target in TABLES.items():

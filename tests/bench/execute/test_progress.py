@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from bench.execute import progress
-from bench.execute.progress import Progress, Tally, duration, seconds_left
+from bench.execute.progress import Progress, Tally, rough_time, seconds_left
 from bench.execute.work import Setup, Work, unknown_endings
 from bench.plan import compose
 
@@ -49,4 +49,4 @@ def test_a_log_file_gets_whole_lines(setup, capsys, monkeypatch):
 
 
 def test_durations():
-    assert [duration(each) for each in (0.01, 75, 600, 9000, 10**6)] == ["1 s", "75 s", "10 min", "2.5 h", "12 days"]
+    assert [rough_time(each) for each in (0.01, 75, 600, 9000, 10**6)] == ["1 s", "75 s", "10 min", "2.5 h", "12 days"]
