@@ -1,7 +1,6 @@
 """Hashes of the code that decides a result, and the cache that is keyed on them."""
 
 import os
-import re
 from functools import cache, partial
 from pathlib import Path
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
@@ -42,9 +41,8 @@ def fingerprint(rule: type[Algorithm]) -> str:
         return _known[rule]
     fields = [(each.name, each.kind.__name__) for each in rule.hyperparameters()]
     functions = _describe([rule.run, *(each for each in rule.__mro__ if is_own(each))], set())
-    source = rule.source
-    texts = source and (source.name, source.text, [(each.name, each.text) for each in source.modules])
-    found = digest(core_fingerprint(), texts, source and source.libraries(), fields, repr(functions))[:20]
+    source = rule.source and (rule.source.text_hash, rule.source.libraries())
+    found = digest(core_fingerprint(), source, fields, repr(functions))[:20]
     # In a script or a notebook, what a rule reads can change between two runs.
     if rule.source is not None or rule.__module__.startswith("mlp."):
         _known[rule] = found
@@ -61,8 +59,7 @@ def _describe(value: object, seen: set[int]) -> object:
         return [_describe(each, seen) for each in (value.items() if isinstance(value, dict) else value)]
     if isinstance(value, CodeType):
         return value.co_code, value.co_names, _describe(value.co_consts, seen)
-    # A private package's name changes with the rule's folder.
-    name = re.sub(rf"^{PRIVATE}\w+", "", getattr(value, "__name__", "")) if isinstance(value, _NAMED) else None
+    name = value.__name__ if isinstance(value, _NAMED) else None
     if id(value) in seen:
         return name
     seen.add(id(value))

@@ -21,7 +21,6 @@ from types import ModuleType
 from typing import Any
 
 from mlp.errors import PRIVATE, explain
-from mlp.hashing import digest
 from mlp.identity import cache_dir
 from mlp.source import Source, is_installed
 
@@ -48,7 +47,7 @@ _distributed = cache(metadata.packages_distributions)
 
 class _Importer(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def __init__(self, source: Source) -> None:
-        self.package = PRIVATE + digest(source)[:20]
+        self.package = PRIVATE + source.text_hash  # cached code names it, so it must not change when the files move
         self._modules = {f"{self.package}.{each.name}": each for each in source.modules}
         self.is_complete = False  # every own module that it may still import is in the source
         self._importlib = ModuleType("importlib")

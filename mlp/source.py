@@ -17,6 +17,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
 from mlp.errors import RuleError
+from mlp.hashing import digest
 
 # A file beside the rule cannot take these names, and their versions are in every fingerprint already.
 _RESERVED = sys.stdlib_module_names | {"__main__", "mlp", "numba", "numpy", "scipy"}
@@ -69,6 +70,11 @@ class Source:
                     waiting.update(each.name for each in pkgutil.iter_modules([str(folder)], prefix))
             waiting -= found.keys()
         return cls(path.name, text, tuple(module for _, module in sorted(found.items()) if module), str(path))
+
+    @property
+    def text_hash(self) -> str:
+        """Of its text, wherever that lies."""
+        return digest(self.name, self.text, [(each.name, each.text) for each in self.modules])[:20]
 
     def libraries(self) -> dict[str, str]:
         """The versions of the installed libraries that it imports."""

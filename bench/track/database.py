@@ -52,9 +52,11 @@ def ensure(path: Path) -> None:
 
 def _drop_rowids(db: sqlite3.Connection) -> None:
     """SQLite then keeps each row once, in its primary key's index, and not twice. No query can tell."""
-    for table in ("params", "tags"):  # not latest_metrics, which the integrity check of SQLite 3.40 would misread
+    for table in ("params", "tags", "latest_metrics"):
         query = "SELECT sql FROM sqlite_master WHERE tbl_name = ? AND sql NOT NULL ORDER BY type != 'table'"
         create, *indexes = (statement for (statement,) in db.execute(query, [table]))
+        # Unless the key's two columns come first, SQLite 3.40's integrity check finds nulls that are not there.
+        create = re.sub(r"(?s)(.*?,)(.*?)(\s*run_uuid [^,]*,)", r"\1\3\2", create, count=1)
         db.executescript(";".join([f"DROP TABLE {table}", f"{create} WITHOUT ROWID", *indexes]))
 
 

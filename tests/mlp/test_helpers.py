@@ -85,6 +85,13 @@ def test_a_source_is_enough_on_a_machine_without_the_files(tmp_path):
     assert found.decode().strip() == mlp.fingerprint(rule)
 
 
+def test_a_rule_that_was_moved_loads_its_compiled_code(tmp_path):
+    assert_has_rate(mlp.load_file(write(tmp_path / "a", 0.2, compiled=True)), 0.2)
+    shutil.move(tmp_path / "a", tmp_path / "b")
+    script = f"import mlp; mlp.compile_algorithm(mlp.load_file({str(tmp_path / 'b/rule.py')!r}))"
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_a_folder_that_the_rule_puts_on_the_path(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     imports = f"import sys; sys.path.append({str(tmp_path / 'a')!r}); from lab.steps import schedule"
