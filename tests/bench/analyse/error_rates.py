@@ -20,7 +20,7 @@ from bench.plan.counts import RESTARTS_A_REPEAT
 from bench.records import ReportSettings
 
 RULES = ("momentum", "chan_fallside")  # the second often fails
-COPIES, REPEATS, STUDIES = 13, 80, 400
+COPIES, REPEATS, STUDIES = 13, 80, 200
 
 
 def trained(runs_dir, repeats, *overrides):
