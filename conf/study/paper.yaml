@@ -13,11 +13,11 @@ notes:
 report:
   match: [learning_rate] # tuned configurations have no fixed rate, so they form a group of their own
 
-# Forty repeats give the tuned factor to about a tenth, and keep the study under 20 seconds.
+# So many repeats give the tuned factor to about a tenth, and keep the study under 20 seconds.
 sweeps:
   - algorithm=momentum mode=batch,incremental algorithm.learning_rate=0.01
   - algorithm=cosine_momentum algorithm.learning_rate=0.01
-  - algorithm=momentum mode=batch,incremental tune.trials=16 tune.repeats=40 restarts=auto
-  - algorithm=cosine_momentum tune.trials=16 tune.repeats=40 restarts=auto
+  - algorithm=momentum mode=batch,incremental tune.trials=16 tune.repeats=48 restarts=auto
+  - algorithm=cosine_momentum tune.trials=16 tune.repeats=48 restarts=auto
   - algorithm=momentum mode=batch,incremental algorithm.learning_rate=0.003,0.03,0.1,0.3,0.5
   - algorithm=cosine_momentum algorithm.learning_rate=0.003,0.03,0.1,0.3,0.5

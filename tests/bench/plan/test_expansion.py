@@ -199,7 +199,7 @@ def test_the_resolved_configuration(planned):
         "algorithm": "cosine_momentum",
         "mode": "batch",
         "tune.trials": 16,
-        "tune.repeats": 40,
+        "tune.repeats": 48,
         "restarts": "auto",
     }
     assert resolved["defaults"]["momentum"] == {"learning_rate": 0.01, "momentum": 0.9}
