@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import cache
 from importlib import resources
 from pathlib import Path
 from typing import Any, cast
 
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.config_repository import CachingConfigRepository
+from hydra._internal.defaults_list import create_defaults_list
 from hydra._internal.utils import create_config_search_path
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
-from hydra.types import RunMode
-from omegaconf import OmegaConf, open_dict
+from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
@@ -44,7 +47,7 @@ class Groups:
         self._composed: dict[tuple[str, ...], dict[str, Any]] = {}
 
     def options(self, group: str) -> list[str]:
-        return self._loader.get_group_options(group)
+        return self._loader.repository.get_group_options(group)
 
     def summaries(self, group: str) -> list[tuple[str, str]]:
         """Each option with its `description` or opening comment. Nothing is composed, so none can fail."""
@@ -64,14 +67,17 @@ class Groups:
 
     def _load(self, overrides: tuple[str, ...]) -> dict[str, Any]:
         try:
-            config = self._loader.load_configuration("config", list(overrides), RunMode.RUN)
-            chosen = {group: config.hydra.runtime.choices.get(group) for group in GROUPS}
-            with open_dict(config):
-                del config["hydra"]
+            # The steps of `load_configuration`, without Hydra's own settings, which take most of its time.
+            files = CachingConfigRepository(self._loader.repository)
+            parsed = OverridesParser.create().parse_overrides(list(overrides))
+            found = create_defaults_list(files, "config", parsed, prepend_hydra=False, skip_missing=False)
+            config = self._loader._compose_config_from_defaults_list(found.defaults, files)
+            config.pop("hydra", None)
             values = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
         except (HydraException, OmegaConfBaseException, YAMLError, OSError, ValueError) as error:
             reason = " ".join(str(error.__cause__ or error).partition("Config search path")[0].split())
             raise BadInput(f"Cannot compose {' '.join(overrides) or 'the defaults'}: {reason}") from None
+        chosen = {group: found.overrides.known_choices.get(group) for group in GROUPS}
         flat = dict(_flatten(cast("dict[str, Any]", values)))
         for group, sign in (("study", "study."), ("problem", "problem.problem.")):
             if any(key.startswith(sign) for key in flat):
@@ -80,6 +86,16 @@ class Groups:
             choice = f"- override /{group}: {flat[group]}"
             raise BadInput(f"In a YAML file, choose the {group} with `{choice}` under `defaults:`.")
         return flat | chosen
+
+
+def groups_in(config_dir: str | Path | None) -> Groups:
+    """A user's files are read anew for each study, since they may have been edited. Those that ship are read once."""
+    return _shipped() if config_dir is None else Groups(config_dir)
+
+
+@cache
+def _shipped() -> Groups:
+    return Groups()
 
 
 def _flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

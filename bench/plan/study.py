@@ -13,7 +13,7 @@ from bench.errors import BadInput
 from bench.plan import arenas, naming, settings
 from bench.plan.configurations import require_hyperparameters
 from bench.plan.grammar import Axes, split
-from bench.plan.groups import Groups
+from bench.plan.groups import groups_in
 from bench.plan.keys import PREFER_MINIBATCH, PRESET_KEYS
 from bench.plan.labels import show
 from bench.plan.paths import is_file
@@ -33,7 +33,7 @@ def plan_study(overrides: Sequence[str], config_dir: str | Path | None, data: ob
 
         table, targets = from_data(data)
         table_id = content_id(table)
-    layout = lay_out(overrides, Groups(config_dir), targets)
+    layout = lay_out(overrides, groups_in(config_dir), targets)
     chosen = layout.settings
     runs_dir, uri, parallel = settings.runs_dir(chosen), settings.tracking_uri(chosen), settings.parallel(chosen)
     if chosen["name"] is not None:

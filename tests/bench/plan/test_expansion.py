@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import mlp
 from bench.errors import BadInput
 from bench.plan import compose, limits
-from bench.plan.groups import Groups
+from bench.plan.groups import Groups, _shipped
 from bench.plan.request import Parallel
 from bench.records import Plan, Stop
 
@@ -179,6 +179,7 @@ def test_a_users_rule_is_swept_and_tuned_like_a_built_in_one(planned, rule):
 
 
 def test_a_thousand_configurations_are_composed_once(configurations, monkeypatch):
+    _shipped.cache_clear()
     loads, load = [], Groups._load
     monkeypatch.setattr(Groups, "_load", lambda self, overrides: loads.append(overrides) or load(self, overrides))
     assert len(configurations("algorithm.learning_rate=range(1,101) algorithm.momentum=range(0,1,0.1)")) == 1000
