@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from bench.errors import BadInput
-from bench.problems.dataset import MAX_LEVELS, Notation, match_key, setting
+from bench.problems.dataset import MAX_LEVELS, Notation, Refusal, match_key, setting
 from bench.problems.dates import Clock
 from bench.problems.encoding import NO_VALUE, fold, is_code
 from bench.problems.frames import as_text
@@ -53,7 +53,7 @@ def read_columns(
     categories: tuple[str, ...],
     spec: ProblemSpec,
     trained: Notation | None = None,
-) -> tuple[pd.DataFrame, dict[str, Timeline], list[str], dict[str, str], Notation]:
+) -> tuple[pd.DataFrame, dict[str, Timeline], list[str], dict[str, Refusal], Notation]:
     """Each column as floats, dates or text, the times of the dates, notes, refusals by column, and the notation.
 
     Nothing is a fault in a column that is not `needed`, but it may still tell the time. Where no column shows a decimal
@@ -63,7 +63,7 @@ def read_columns(
     if spec.missing:
         table = table.apply(lambda values: values.mask(is_code(values, spec.missing)))
     read, dates, numerals, notes = dict(table.items()), {}, [], []
-    refusals: dict[str, str] = {}
+    refusals: dict[str, Refusal] = {}
     for name, values in table.items():
         if name in categories:
             read[name] = _without_gaps(as_text(values)).str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
@@ -101,17 +101,17 @@ def read_columns(
     return pd.DataFrame(read), dates, notes, refusals, notation
 
 
-def _with_cures(error: TextAmongNumbers, text: pd.Series, spec: ProblemSpec) -> str:
+def _with_cures(error: TextAmongNumbers, text: pd.Series, spec: ProblemSpec) -> Refusal:
     """Offers only the settings that would work for this column."""
     is_target = match_key(text.name) in map(match_key, spec.target)
-    advice = [str(error)]
+    advice = []
     if len(error.spellings) <= 3 and max(map(len, error.spellings)) <= 30:
         advice.append(f"If it means a gap, add {setting('missing', *spec.missing or (), *error.spellings)}.")
     if text.nunique() <= MAX_LEVELS and not (is_target and len(spec.target) > 1):
         advice.append(f"If the column is a category, add {setting('categories', *spec.categories, text.name)}.")
     if not is_target:
         advice.append(f"To do without it, add {setting('ignore', *spec.ignore, text.name)}.")
-    return " ".join(advice)
+    return Refusal(str(error), tuple(advice))
 
 
 def _typed_numbers(values: pd.Series) -> pd.Series:

@@ -43,7 +43,7 @@ def read_dataset(table: pd.DataFrame, spec: ProblemSpec, source: str) -> Dataset
     notes += spelling_notes
     for name, refusal in refusals.items():
         if asked is not None or name in targets or not _is_mostly_empty(name, frame, targets):
-            raise BadInput(refusal)
+            raise BadInput(str(refusal))
     timelines = find_timelines(frame, dates, spec, targets)
 
     if asked is None:
@@ -65,7 +65,7 @@ def read_dataset(table: pd.DataFrame, spec: ProblemSpec, source: str) -> Dataset
             if name in targets:
                 raise BadInput(f"The target {name} holds dates. It must hold numbers or a category.")
             if dates[name].refusal:
-                raise BadInput(dates[name].refusal)
+                raise BadInput(str(dates[name].refusal))
             frame[name] = dates[name].times
     notes += check_gap_codes(frame[[name for name in (*candidates, *targets) if name not in timelines]], spec.missing)
     if len(targets) == 1 and _may_be_classes(frame[targets[0]].dropna()):

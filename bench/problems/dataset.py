@@ -33,6 +33,17 @@ class Notation:
 
 
 @dataclass(frozen=True)
+class Refusal:
+    """Why a column cannot be read, to be raised if it is needed."""
+
+    fault: str
+    cures: tuple[str, ...] = ()  # settings that only a sweep takes, as sentences
+
+    def __str__(self) -> str:
+        return " ".join((self.fault, *self.cures))
+
+
+@dataclass(frozen=True)
 class Dataset:
     frame: pd.DataFrame  # floats, or text for a category; NaN in gaps; indexed as its table; oldest first if `in_time`
     inputs: tuple[str, ...]

@@ -1,6 +1,5 @@
 """Rows to predict, read as the table that a model was trained on was read. Their targets may be absent."""
 
-import re
 import warnings
 from contextlib import suppress
 from dataclasses import replace
@@ -77,8 +76,8 @@ def model_input(table: pd.DataFrame, spec: ProblemSpec, coding: Coding, trained:
         if unit != trained.units.get(name):
             was = f"in {trained.units[name]}" if name in trained.units else "without a unit"
             raise BadInput(f"{name} is in {unit}, but in training it was {was}. Give it as it was then.")
-    for refusal in refusals.values():  # the cures that it goes on to offer are settings of a sweep
-        raise BadInput(re.split(" If it means| If the column| To do without", refusal)[0])
+    for refusal in refusals.values():
+        raise BadInput(refusal.fault)
     for name in (name for name in read if name not in categories and frame[name].dtype.kind != "f"):
         text = as_text(frame[name])
         if (words := ~is_gap(text)).any():
@@ -121,7 +120,7 @@ def _dates(table: pd.DataFrame, clock: Clock, spec: ProblemSpec) -> pd.Series:
             raise BadInput(f"{where} could start with the day or the month. Add problem.dates=dmy or mdy.")
     found = text_timeline(text, order)
     if found and found.refusal:
-        raise BadInput(found.refusal.partition(" To take the rows")[0])
+        raise BadInput(found.refusal.fault)
     is_new = found and found.clock.is_date and found.clock.form != clock.form
     times = (found.clock if found and is_new else clock).times(table)
     if (unread := np.isnan(times) & ~is_gap(text) & ~is_code(text, spec.missing or ())).any():

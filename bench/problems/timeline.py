@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bench.problems.dataset import first_cell, without_accents
+from bench.problems.dataset import Refusal, first_cell, without_accents
 from bench.problems.dates import MONTH_NAME, NUMERIC_DATE, TIME_OF_DAY, YEAR, Clock, Form
 from bench.problems.frames import as_text
 from bench.problems.numbers import LETTERS, is_gap, matches
@@ -41,7 +41,7 @@ _FOREIGN_DATE = rf"(?:\d\d?\.? )?[{LETTERS}. ]{{3,20}}[- ]{YEAR}"
 class Timeline:
     clock: Clock
     times: Array  # one for each row, in the file's order; NaN where missing or unreadable
-    refusal: str = ""  # to give if the order is needed
+    refusal: Refusal | None = None  # to give if the order is needed
     crowded: bool = False  # years that are a property of their many rows, such as a car's model year
 
     @cached_property
@@ -104,8 +104,8 @@ def text_timeline(text: pd.Series, chosen: Form | None) -> Timeline | None:
     if fiscal or foreign:
         return read_timeline(Clock((text.name,), "year_in_text"), frame)
     if unread.any():
-        cure = "Correct it, or empty the cell. To take the rows as they stand, add problem.time=none."
-        return replace(best, refusal=f"{first_cell(text, unread)} is not a date like the others. {cure}")
+        fault = f"{first_cell(text, unread)} is not a date like the others. Correct it, or empty the cell."
+        return replace(best, refusal=Refusal(fault, ("To take the rows as they stand, add problem.time=none.",)))
     rivals = [
         each
         for each in readings
@@ -113,7 +113,8 @@ def text_timeline(text: pd.Series, chosen: Form | None) -> Timeline | None:
     ]
     if not best.in_order and any((each.oldest_first() != best.oldest_first()).any() for each in rivals):
         where = first_cell(text, matches(text, NUMERIC_DATE + ".*"))
-        return replace(best, refusal=f"{where} could start with the day or the month. Add problem.dates=dmy or mdy.")
+        fault = f"{where} could start with the day or the month. Add problem.dates=dmy or mdy."
+        return replace(best, refusal=Refusal(fault))
     return best
 
 
