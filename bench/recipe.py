@@ -72,28 +72,26 @@ class Recipe:
     def final(self) -> Fit:
         """The model itself, trained on all rows."""
         assert self.plan.recommendation
-        return self._fits(self.plan.recommendation.final, [all_rows(self.table.rows)])[0]
+        arena = self.plan.recommendation.final
+        return self._fits(arena, arena.configurations[0], [all_rows(self.table.rows)])[0]
 
     @cached_property
     def checked(self) -> Fit | None:
         """Trained on all but the held-out rows, if there are any."""
         arena = self.plan.recommendation and self.plan.recommendation.checked
-        return self._fits(arena, [without_validation(self.table.rows)])[0] if arena else None
+        return self._fits(arena, arena.configurations[0], [without_validation(self.table.rows)])[0] if arena else None
 
     @cached_property
     def folds(self) -> list[Fit]:
         """The first has the table's own validation rows. In a series, each of the others has an earlier block."""
         assert self.plan.recommendation
-        chosen = self.plan.recommendation.candidates[0]
-        [arena] = (each for each in self.plan.arenas if each.label == chosen.arena)
-        return self._fits(arena, self._stored.folds, chosen.configuration)
+        return self._fits(*self.plan.recommendation.chosen_among(self.plan.arenas), self._stored.folds)
 
     @cached_property
     def _stored(self) -> StoredTable:
         return self.store.table(self.plan)
 
-    def _fits(self, arena: Arena, splits: Sequence[Split], label: str | None = None) -> list[Fit]:
-        [configuration] = (each for each in arena.configurations if label in (None, each.label))
+    def _fits(self, arena: Arena, configuration: Configuration, splits: Sequence[Split]) -> list[Fit]:
         weights = self.store.weights(configuration.runs)
         if len(weights) < len(configuration.runs):
             raise Failure(f"Some runs of the model of {self.plan.name} are not in its store. Repeat its sweep.")

@@ -189,8 +189,12 @@ def _labelled(drafts: Mapping[Arena, _Draft], rules: Mapping[str, Rule], modeles
     distinct = {key: each for draft in drafts.values() for key, each in draft.members.items()}
     texts = labels.configuration_labels(list(distinct.values()), defaults_of(rules), modeless)
     label = dict(zip(distinct, texts, strict=True))
+
+    def labelled(key: Hashable, each: Configuration) -> Configuration:
+        return replace(each, label=label[key][0], label_without_decay=label[key][1])
+
     names = labels.arena_labels([each.problem.name for each in drafts], [each.point for each in drafts.values()])
     return tuple(
-        replace(arena, label=name, configurations=tuple(replace(c, label=label[k]) for k, c in draft.members.items()))
+        replace(arena, label=name, configurations=tuple(labelled(*each) for each in draft.members.items()))
         for name, (arena, draft) in zip(names, drafts.items(), strict=True)
     )

@@ -36,8 +36,8 @@ def modes_by_arena(arenas: Sequence[Collection[Configuration]]) -> set[str]:
 
 def configuration_labels(
     configurations: Sequence[Configuration], defaults: Mapping[str, Values], modeless: Collection[str]
-) -> list[str]:
-    """Each configuration's algorithm, with what tells it from that algorithm's other configurations.
+) -> list[tuple[str, str]]:
+    """Each configuration's algorithm, with what tells it from that algorithm's others; and the same without its decay.
 
     The labels of the `modeless` algorithms leave out the mode and the batch size.
     """
@@ -66,10 +66,12 @@ def configuration_labels(
         parts += ["tuned"] if kind.get("tuned") else []
         shown = [pair for pair in value.items() if each.tuning or (each.algorithm, *pair) not in implied]
         parts += [f"{key}={show(setting)}" for key, setting in row.items()]
-        parts += [] if len(decays) == 1 else [f"weight_decay={show(each.weight_decay)}"]
-        for key, setting in (*shown, *searched.items()):
-            parts += [f"{'algorithm.' * (key == 'weight_decay' and any(decays))}{key}={show(setting)}"]
-        labels.append(_label(each.algorithm, parts))
+        decay = [] if len(decays) == 1 else [f"weight_decay={show(each.weight_decay)}"]
+        own = [
+            f"{'algorithm.' * (key == 'weight_decay' and any(decays))}{key}={show(setting)}"
+            for key, setting in (*shown, *searched.items())
+        ]
+        labels.append((_label(each.algorithm, parts + decay + own), _label(each.algorithm, parts + own)))
     return labels
 
 

@@ -75,6 +75,7 @@ class Configuration:
     display_name: str = ""  # the algorithm's, if it gives one
     compiled: bool = True  # seconds of an uncompiled rule are never compared
     own: bool = False  # its algorithm is a user's file or an import path, which may have a built-in one's name
+    label_without_decay: str = ""  # shared by those that differ only in their weight decay
     # Filled in by the sweep, once the stop rule is settled.
     id: str = ""
     runs: tuple[str, ...] = ()  # ids of the evaluation runs: every seed and restart, for each of `tuned` if any

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from bench.records.arenas import Arena
+from bench.records.arenas import Arena, Configuration
 from bench.records.facts import Score
 
 LINEAR_MARGIN = 0.1  # a linear forecast is chosen if its validation error is within this share of the lowest
@@ -58,3 +59,9 @@ class Recommendation:
     @property
     def arenas(self) -> tuple[Arena, ...]:
         return (self.checked, self.final) if self.checked else (self.final,)
+
+    def chosen_among(self, arenas: Iterable[Arena]) -> tuple[Arena, Configuration]:
+        """The recipe as it was trained on the folds, given its plan's arenas."""
+        [arena] = (each for each in arenas if each.label == self.candidates[0].arena)
+        [configuration] = (each for each in arena.configurations if each.label == self.candidates[0].configuration)
+        return arena, configuration

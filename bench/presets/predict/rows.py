@@ -1,7 +1,6 @@
 """A recommendation as tidy tables."""
 
 import math
-import re
 
 import pandas as pd
 
@@ -32,7 +31,7 @@ def candidates(plan: Plan) -> pd.DataFrame:
                 "arena": arena.label,
                 "network": names[arena.label],
                 "configuration": each.label,
-                "line": f"{names[arena.label]}, {_without_decay(printed(each.label))}",
+                "line": f"{names[arena.label]}, {printed(each.label_without_decay or each.algorithm)}",
                 "weight_decay": each.weight_decay,
                 "iterations": arena.stop.max_iterations,
                 "finished": candidate.error is not None,
@@ -40,16 +39,6 @@ def candidates(plan: Plan) -> pd.DataFrame:
             }
         )
     return pd.DataFrame(table)
-
-
-def _without_decay(label: str) -> str:
-    return (
-        re.sub(r"(?<=[( ])weight_decay=[^,)]*", "", label)
-        .replace("(, ", "(")
-        .replace(", )", ")")
-        .replace(", , ", ", ")
-        .removesuffix(" ()")
-    )
 
 
 def errors(model: Recommendation) -> pd.DataFrame:

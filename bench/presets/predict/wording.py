@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import cast
 
 from bench.phrases import count, listed
-from bench.records import LINEAR_MARGIN, WEIGHT_DECAY, Arena, Configuration, ModelError, Plan, Recommendation
+from bench.records import LINEAR_MARGIN, WEIGHT_DECAY, Configuration, ModelError, Plan, Recommendation
 from bench.records.facts import reference_names
 from bench.report.names import printed_names
 from bench.report.numbers import error, setting
@@ -84,7 +84,8 @@ def notes(plan: Plan, model: Recommendation) -> Iterator[str]:
 
 
 def choice(plan: Plan, model: Recommendation) -> Iterator[str]:
-    arena, folds = _chosen_arena(plan, model), _folds_run(plan, model)
+    arena, chosen = model.chosen_among(plan.arenas)
+    folds = min(len(arena.folds), chosen.restarts)  # few restarts leave some out
     recipes = count(len(model.candidates), "recipe")
     if folds == 1:
         how = f"on {count(model.validated_rows, 'validation row')}"
@@ -171,14 +172,3 @@ def _is_close(model: Recommendation) -> bool:
     """The best reference's error is printed as the model's is."""
     main = model.errors[0]
     return main.value is not None and error(main.value, main.metric) == error(_rivals(model)[0][0], main.metric)
-
-
-def _chosen_arena(plan: Plan, model: Recommendation) -> Arena:
-    return next(each for each in plan.arenas if each.label == model.candidates[0].arena)
-
-
-def _folds_run(plan: Plan, model: Recommendation) -> int:
-    """Few restarts leave some out."""
-    arena = _chosen_arena(plan, model)
-    [chosen] = (each for each in arena.configurations if each.label == model.candidates[0].configuration)
-    return min(len(arena.folds), chosen.restarts)
