@@ -15,6 +15,8 @@ parts = sys.argv[1:] or PARTS
 if unknown := set(parts) - set(PARTS):
     sys.exit(f"There is no part {', '.join(unknown)}. Choose from {', '.join(PARTS)}.")
 switch_off_telemetry()
+# pip compiles what it installs. Without bytecode, a command or a peer's worker would be timed compiling its libraries.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 if len(parts) > 1:
     print(f"{cpu_model()}, {os.cpu_count()} cores", flush=True)
     for part in parts:

@@ -33,6 +33,11 @@ def by_default(arena, configuration):
     return {"alpha": configuration.weight_decay * 200}
 
 
+def barely(arena, configuration):
+    """To start the peer's worker processes, as our first call warms ours."""
+    return {"max_iter": 1}
+
+
 def search(study, settings):
     """Its seconds, and its held-out RMSE."""
     fit = study.recipe.checked
@@ -73,6 +78,7 @@ def main():
         whole = min(seconds(run, [*command, f"runs_dir={folder}/command{number}"]) for number in range(3))
         row("The call: bench.run_study in a warm process, with report.enabled=false", ours, 1.0, ours / whole, error)
         row("The command: mlpbench sweep, with start-up, the report and MLflow", whole, whole / ours, 1.0, error)
+        search(study, barely)
         for name, settings in (("the same rules and iterations", like_ours), ("MLPRegressor's defaults", by_default)):
             took, error = search(study, settings)
             row(f"GridSearchCV, with {name}", took, took / ours, took / whole, error)
