@@ -23,13 +23,16 @@ def references(coding: Coding, training: Rows, validation: Rows, heldout: Rows) 
         trained, held, validated = (coding.score(rows, predict(rows.x)) for rows in (training, heldout, validation))
         return Reference(trained, held, validated)
 
-    mean = training.y.mean(axis=0)
-    fit = _least_squares if coding.outputs[0].level is None else _logistic_regression
-    linear = scored(fit(training.x, training.y))
+    linear, mean = scored(linear_fit(coding, training)), training.y.mean(axis=0)
     if coding.is_transformed:  # the mean is still that of the targets, not of their changes
         coding, mean = Coding((), tuple(Feature(each.column) for each in coding.outputs)), training.actual.mean(axis=0)
         training, validation, heldout = (replace(rows, base=None) for rows in (training, validation, heldout))
     return scored(lambda x: np.broadcast_to(mean, (len(x), len(mean)))), linear
+
+
+def linear_fit(coding: Coding, training: Rows) -> Predict:
+    """From inputs to scaled outputs."""
+    return (_least_squares if coding.outputs[0].level is None else _logistic_regression)(training.x, training.y)
 
 
 def _least_squares(x: Array, y: Array) -> Predict:
