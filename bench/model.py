@@ -1,5 +1,6 @@
 """Using a study's recommended model: predictions for its own rows and for new ones, and its export."""
 
+import math
 import shlex
 import warnings
 from collections.abc import Mapping
@@ -72,11 +73,12 @@ def predict_file(recipe: Recipe, path: Path | None, horizon: int | None, reading
     for note in () if table is None else table.attrs["notes"]:
         warnings.warn(note, stacklevel=2)
     if horizon is not None or (recipe.table.lagged and (table is None or lacks_targets(recipe, table))):
-        return forecast(recipe, horizon, table, intervals=True).reset_index()
+        return _rounded(forecast(recipe, horizon, table, intervals=True), recipe).reset_index()
     if table is None:
-        return own_predictions(recipe)
+        own = own_predictions(recipe)
+        return own.assign(**dict(_rounded(own.filter(regex="^(?!actual_)"), recipe).items()))
     # Empty lines, units and totals get no prediction, so a row's place would not tell which it is for.
-    return predict(recipe, table, None, spec).reset_index(names="row", allow_duplicates=True)
+    return _rounded(predict(recipe, table, None, spec), recipe).reset_index(names="row", allow_duplicates=True)
 
 
 def own_predictions(recipe: Recipe) -> pd.DataFrame:
@@ -127,6 +129,19 @@ def export_model(recipe: Recipe, destination: Path) -> str:
         f"It predicts {listed(facts.targets)} from {listed(facts.inputs)}.\n"
         f"In Python: mlflow.pyfunc.load_model({str(destination)!r}).predict({given})"
     )
+
+
+def _rounded(table: pd.DataFrame, recipe: Recipe) -> pd.DataFrame:
+    """To seven digits, or to as many as show a thousandth of the model's error."""
+    assert recipe.plan.recommendation
+    error = min((each.value for each in recipe.plan.recommendation.errors if each.value), default=0.0)
+
+    def rounded(values: pd.Series) -> pd.Series:
+        ratio = values.abs().max() / error if error else math.inf
+        digits = math.ceil(math.log10(min(max(1e3, ratio), 1e11))) + 4
+        return values.map(lambda each: float(f"{each:.{digits}g}"))
+
+    return table.apply(lambda values: rounded(values) if values.dtype.kind == "f" else values)
 
 
 def _part(part: str, fit: Fit, rows: Rows, positions: Positions) -> pd.DataFrame:

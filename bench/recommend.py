@@ -1,7 +1,7 @@
 """The last round of a sweep that recommends a model: choose a recipe by its folds, and train it again on more rows."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,8 +11,9 @@ from bench.execute import stages
 from bench.execute.identity import identified
 from bench.execute.runner import Runner
 from bench.forecasting import errors_ahead, is_rolled
-from bench.problems import Problem
+from bench.problems import Problem, Rows
 from bench.problems.folds import Folded, all_rows, without_validation
+from bench.problems.references import linear_fit
 from bench.problems.split import Split
 from bench.recipe import Fit, Weights, fits
 from bench.records import (
@@ -25,6 +26,7 @@ from bench.records import (
     Recommendation,
     Score,
 )
+from bench.records.facts import reference_names
 from bench.store import Store
 from bench.store.table_file import StoredTable
 from mlp import MEASURES, Array, digest
@@ -68,20 +70,22 @@ def recommend(
     if checked and table.checked:
         fit = trained(checked, table.checked, without_validation(table.table.rows))
         rolling.append(fit)
-        judged = fit.predict(fit.problem.heldout), fit.problem.heldout.actual
+        judges = [fit]
         references = {name: each.heldout for name, _, each in fit.problem.facts.references}
     else:
-        judged, references = _validated(folds), _pooled_references(folds)
+        judges, references = folds, _pooled_references(folds)
+    errors = tuple(_errors(checked or arena, *_validated(judges)))
     recommendation = Recommendation(
         candidates=tuple(Candidate(one.label, each.label, _finite(error)) for error, one, each in scored),
         final=final,
         checked=checked,
-        errors=tuple(_errors(checked or arena, *judged)),
+        errors=errors,
         references=references,
         validated_rows=sum(len(each.rows.validation) for each in folds),
         ahead=errors_ahead(table.table, rolling),
         members=len(trained(final, table.final, all_rows(table.table.rows)).weights),
         rows_digest=digest(table.table.data.frame.index.to_numpy("<i8").tobytes())[:16],
+        beyond_luck={} if arena.problem.naive or table.table.lagged else _beyond_luck(errors[0].metric, judges),
     )
     return recommendation, StoredTable(table.table, table.splits)
 
@@ -95,11 +99,33 @@ def _chosen(ranked: Sequence[tuple[float, Arena]], tables: Mapping[str, Folded])
     return 0
 
 
-def _validated(folds: Sequence[Fit]) -> tuple[Array, Array]:
-    """The predicted and the actual values of all the validation rows, in the table's order."""
-    order = np.concatenate([each.rows.validation for each in folds]).argsort()
-    predicted = np.concatenate([each.predict(each.problem.validation) for each in folds])
-    return predicted[order], np.concatenate([each.problem.validation.actual for each in folds])[order]
+def _validated(folds: Sequence[Fit], predict: Callable[[Fit, Rows], Array] = Fit.predict) -> tuple[Array, Array]:
+    """The predicted and actual values of each fit's validation rows, or else held-out rows, in the table's order."""
+    parts = [
+        (each.rows.validation, each.problem.validation)
+        if len(each.rows.validation)
+        else (each.rows.heldout, each.problem.heldout)
+        for each in folds
+    ]
+    order = np.concatenate([places for places, _ in parts]).argsort()
+    predicted = np.concatenate([predict(each, rows) for each, (_, rows) in zip(folds, parts, strict=True)])
+    return predicted[order], np.concatenate([rows.actual for _, rows in parts])[order]
+
+
+def _beyond_luck(metric: str, judges: Sequence[Fit]) -> dict[str, bool]:
+    from bench.analyse.row_luck import differ_beyond_luck
+
+    def linear(fit: Fit, rows: Rows) -> Array:
+        return fit.problem.coding.unscaled(rows, linear_fit(fit.problem.coding, fit.problem.training)(rows.x))
+
+    def constant(fit: Fit, rows: Rows) -> Array:
+        return np.broadcast_to(fit.problem.training.actual.mean(axis=0), rows.actual.shape)
+
+    (own, actual), facts = _validated(judges), judges[0].problem.facts
+    return {
+        name: differ_beyond_luck(metric, own, _validated(judges, predict)[0], actual, in_time=facts.split == "last")
+        for name, predict in zip(reference_names(facts.logistic), (linear, constant), strict=True)
+    }
 
 
 def _validation_error(arena: Arena, configuration: Configuration, table: Folded, weights: Weights) -> float:

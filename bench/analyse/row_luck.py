@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from bench.analyse.estimates import ALPHA, Estimate
+from bench.analyse.paired import t_test
 from mlp import MEASURES, Array
 
 _FEWEST_UNITS = 5  # rows, or blocks of them
@@ -20,12 +21,24 @@ def error_with_interval(metric: str, predicted: Array, actual: Array, in_time: b
     losses, power = _losses(metric, predicted, actual), 2 if metric == "rmse" else 1
     if len(losses) < _FEWEST_UNITS:
         return Estimate(value)
-    blocks = max(round(math.sqrt(len(losses))), _FEWEST_UNITS)
-    means = np.array([each.mean() for each in np.array_split(losses, blocks)]) if in_time else losses
+    means = _of_units(losses, in_time)
     if MEASURES[metric].share:
         return Estimate(value, *_of_a_share(losses, means))
     low, high = _factors(means, losses.max() / (losses.sum() or 1))
     return Estimate(value, value * low ** (1 / power), value * high ** (1 / power))
+
+
+def differ_beyond_luck(metric: str, one: Array, other: Array, actual: Array, in_time: bool = False) -> bool:
+    """Whether two predictors' errors differ by more than the luck of these rows, which hits both much alike."""
+    with np.errstate(all="ignore"):
+        first, second = _losses(metric, np.concatenate([one, other]), np.concatenate([actual, actual])).reshape(2, -1)
+    return len(actual) >= _FEWEST_UNITS and t_test(_of_units(first - second, in_time)) < ALPHA
+
+
+def _of_units(values: Array, in_time: bool) -> Array:
+    """A value for each row, or in time for each block of rows."""
+    blocks = max(round(math.sqrt(len(values))), _FEWEST_UNITS)
+    return np.array([each.mean() for each in np.array_split(values, blocks)]) if in_time else values
 
 
 def _losses(metric: str, predicted: Array, actual: Array) -> Array:

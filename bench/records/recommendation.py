@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bench.records.arenas import Arena, Configuration
 from bench.records.facts import Score
@@ -55,6 +55,8 @@ class Recommendation:
     members: int  # the runs of `final` that did not diverge
     ahead: tuple[ErrorsAhead, ...] = ()  # of a series with lags
     rows_digest: str = ""  # of the rows' lines in the file, which predictions.csv gives
+    # By reference: whether its main error and the model's differ beyond the luck of the rows. A series has none.
+    beyond_luck: dict[str, bool] = field(default_factory=dict)
 
     @property
     def arenas(self) -> tuple[Arena, ...]:

@@ -68,6 +68,7 @@ def test_the_reported_error_is_that_of_the_held_out_rows(study):
     line = rows.assign(predicted_sales=LinearRegression().fit(x[~held], frame["sales"][~held]).predict(x))
     assert model.references["a linear fit"]["rmse"] == pytest.approx(rmse(line[held]))
     assert study.verdict.startswith("The recommended model is the mean of 10 networks with a hidden layer of 4 tanh")
+    assert "luck" not in study.verdict
 
 
 def test_changing_the_held_out_rows_changes_no_choice(study, tmp_path):
@@ -136,7 +137,23 @@ def test_new_rows_are_read_as_a_file_is_and_the_export_agrees(study, command, tm
     pd.testing.assert_frame_equal(exported, predicted)
     printed = pd.read_csv(io.StringIO(out), index_col="row")
     pd.testing.assert_frame_equal(printed, predicted.set_axis(pd.Index([4, 5, 6], name="row")))
-    assert command("predict", "shops")[1] == (study.folder / "predictions.csv").read_text("utf-8")
+    assert printed["sales"].tolist() == [float(f"{each:.7g}") for each in predicted["sales"]]
+    own = own_rows(study)
+    own["predicted_sales"] = [float(f"{each:.7g}") for each in own["predicted_sales"]]
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(command("predict", "shops")[1])), own, check_exact=True)
+
+
+def test_large_values_keep_their_small_differences_and_a_lucky_lead_is_called_so(command, folder):
+    frame = shops()[["size"]]
+    frame["sales"] = 1e9 + frame["size"] + np.random.default_rng(5).normal(0, 0.1, N)
+    study = run(folder, frame, "name=large", "network.hidden=[]", "weight_decay=0.01", "restarts=1")
+    printed, own = pd.read_csv(io.StringIO(command("predict", "large")[1])), own_rows(study)
+    assert printed["actual_sales"].equals(own["actual_sales"])
+    assert 1e-6 < (printed["predicted_sales"] - own["predicted_sales"]).abs().max() < 1e-4
+    model = study.results.plan.recommendation
+    assert model.errors[0].value < model.references["a linear fit"]["rmse"]
+    assert model.beyond_luck == {"a linear fit": False, "the mean": True}
+    assert "Its lead over a linear fit is within the luck of these rows." in study.verdict
 
 
 @pytest.mark.parametrize(
@@ -203,7 +220,8 @@ def test_dates_may_be_spelled_otherwise_but_are_never_misread(tmp_path):
 def test_the_data_stay_out_of_the_page_and_mlflow_and_a_colleague_gets_the_report(study, folder, tmp_path):
     (study.folder / "predictions.csv").unlink()
     study.write_report()
-    assert "candidates" in study.figures()
+    [axes] = study.figures()["candidates"].axes
+    assert [len(line.get_xdata()) for line in axes.lines] == [2, 2, 1]  # a line for each network, and the ring
     cell = str(own_rows(study)["predicted_sales"][0])[:12].encode()
     holders = [path for path in folder.rglob("*") if path.is_file() and cell in path.read_bytes()]
     assert holders == [study.folder / "predictions.csv"]

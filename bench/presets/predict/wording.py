@@ -25,7 +25,7 @@ def headline(plan: Plan, model: Recommendation) -> tuple[str, ...]:
         return f"Do not rely on this model: its error on {judged_rows(model)} is not finite.", f"It is {recipe}."
     against = f", against {error(rivals[0][0], main.metric)} for {rivals[0][1]}" if rivals else ""
     scored = f"{judged_rows(model)}, its {_scored(main)}{against}."
-    if rivals and rivals[0][0] < (main.value if main.low is None else main.low) and not _is_close(model):
+    if rivals and rivals[0][0] < main.value and not _is_luck(model):
         return (
             f"{capitalised(rivals[0][1])} predicts better than the best model found, which is {recipe}.",
             f"On {scored}",
@@ -53,12 +53,14 @@ def _ahead(model: Recommendation) -> Iterator[str]:
 def notes(plan: Plan, model: Recommendation) -> Iterator[str]:
     main, rivals, facts = model.errors[0], _rivals(model), model.final.problem
     if rivals and main.value is not None and rivals[0][0] <= main.value:
-        if _is_close(model) or (main.low is not None and rivals[0][0] >= main.low):
+        if _is_luck(model):
             yield f"It does not beat {rivals[0][1]} on these rows, though the gap is within their luck."
         else:
             yield f"For these data, prefer {rivals[0][1]}."
             if rivals[0][1] == reference_names(logistic=False)[0]:
                 yield "To make that the model, sweep again with network.hidden=[] weight_decay=0."
+    elif rivals and main.value is not None and _is_luck(model):
+        yield f"Its lead over {rivals[0][1]} is within the luck of these rows."
     if len(model.final.network.sizes) == 2 and any(len(each.network.sizes) > 2 for each in plan.arenas):
         yield f"No network with hidden units did {'much ' * _passes_over(model)}better on the validation rows."
     if model.checked:
@@ -168,7 +170,13 @@ def _rivals(model: Recommendation) -> list[tuple[float, str]]:
     return sorted((value, name) for value, name in errors if value is not None)
 
 
-def _is_close(model: Recommendation) -> bool:
-    """The best reference's error is printed as the model's is."""
-    main = model.errors[0]
-    return main.value is not None and error(main.value, main.metric) == error(_rivals(model)[0][0], main.metric)
+def _is_luck(model: Recommendation) -> bool:
+    """Of the gap to the best reference.
+
+    A loss must also leave the model's interval: a network's gain is often on rare rows, which a few may lack.
+    """
+    main, (rival, name) = model.errors[0], _rivals(model)[0]
+    assert main.value is not None
+    is_close = error(main.value, main.metric) == error(rival, main.metric)
+    is_small_loss = rival <= main.value and (is_close or (main.low is not None and rival >= main.low))
+    return is_small_loss or not model.beyond_luck.get(name, True)
