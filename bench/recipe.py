@@ -91,9 +91,16 @@ class Recipe:
     def _stored(self) -> StoredTable:
         return self.store.table(self.plan)
 
+    @cached_property
+    def _weights(self) -> Weights:
+        """Of all three parts, since the store reads every run's weights to find any."""
+        model = self.plan.recommendation
+        assert model
+        parts = (model.chosen_among(self.plan.arenas)[1], *(each.configurations[0] for each in model.arenas))
+        return self.store.weights([run for each in parts for run in each.runs])
+
     def _fits(self, arena: Arena, configuration: Configuration, splits: Sequence[Split]) -> list[Fit]:
-        weights = self.store.weights(configuration.runs)
-        if len(weights) < len(configuration.runs):
+        if not self._weights.keys() >= set(configuration.runs):
             raise Failure(f"Some runs of the model of {self.plan.name} are not in its store. Repeat its sweep.")
         problems = [self.store.problem(arena.digest_of(fold)) for fold in range(len(splits))]
-        return fits(arena, configuration, problems, splits, weights)
+        return fits(arena, configuration, problems, splits, self._weights)

@@ -54,12 +54,13 @@ def recommend(
     final = _refit(arena, configuration, table.final, fingerprints)
     checked = _refit(arena, configuration, table.checked, fingerprints) if table.checked else None
     stages.evaluate(filter(None, (checked, final)), runner, "Training the chosen recipe on all rows")
+    refitted = store.weights([run for each in (checked, final) if each for run in each.configurations[0].runs])
 
     def trained(refit: Arena, problem: Problem, rows: Split) -> Fit:
         [own] = refit.configurations
-        if len(found := store.weights(own.runs)) < len(own.runs):
+        if not refitted.keys() >= set(own.runs):
             runner.raise_for_crashes()
-        for fit in fits(refit, own, [problem], [rows], found):
+        for fit in fits(refit, own, [problem], [rows], refitted):
             return fit
         raise Failure(
             f"Every run of {own.label} diverged on all rows, so no model can be recommended. Try lower rates."
