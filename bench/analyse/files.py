@@ -11,6 +11,7 @@ from bench.analyse.analysis import Analysis
 
 # A spreadsheet may take ";", a tab or a line break for the start of a new cell, so a formula can begin there too.
 _FORMULA = re.compile(r'(^|[;\t\n])([ "]*[=+\-@＝＋－＠])')
+_PLAIN_TEXT, _PLAIN_NUMBER = r"^\w*$", r"^-?([1-9]\d*\.|0\.0{0,3}[1-9])\d*$"
 _ROWS_AT_ONCE = 20_000
 
 
@@ -41,8 +42,12 @@ def _cells(column: pd.Series) -> pa.Array:
     if pa.types.is_integer(values.type):
         return values.cast(pa.string())
     encoded = values.dictionary_encode()
-    distinct = encoded.dictionary.to_pylist()
-    return pa.array(list(map(str if numeric else _text, distinct)), pa.string()).take(encoded.indices)
+    texts = encoded.dictionary.cast(pa.string())
+    # Arrow is many times as fast as Python, which gets only what the two would write differently.
+    plain = _PLAIN_NUMBER if numeric else _PLAIN_TEXT
+    special = pc.invert(pc.match_substring_regex(texts, plain))
+    written = map(str if numeric else _text, encoded.dictionary.filter(special).to_pylist())
+    return pc.replace_with_mask(texts, special, pa.array(written, pa.string())).take(encoded.indices)
 
 
 def _text(value: str) -> str:

@@ -6,6 +6,8 @@ hyperparameter that is named like another column is `algorithm.<name>`. A study 
 and one with folds has `fold`.
 """
 
+from collections import defaultdict
+
 import msgspec
 import numpy as np
 import pandas as pd
@@ -65,16 +67,22 @@ def _labels(sample: Sample) -> tuple[object, ...]:
 def _hyperparameters(texts: pd.Series) -> pd.DataFrame:
     codes, distinct = pd.factorize(texts)
     rows = msgspec.json.decode(f"[{','.join(distinct.tolist())}]")
-    names = dict.fromkeys(name for row in rows for name in row)
-    values = pd.DataFrame({name: _column([row.get(name) for row in rows]) for name in names}, index=range(len(rows)))
+    given: dict[str, dict[int, object]] = defaultdict(dict)  # most rows have few of the names
+    for place, row in enumerate(rows):
+        for name, value in row.items():
+            given[name][place] = value
+    values = pd.DataFrame({name: _column(each) for name, each in given.items()}, index=range(len(rows)))
     taken = {"run", "fold", *_LABELS, *_AFTER}
     values.columns = [f"algorithm.{name}" if name in taken else name for name in values.columns]
     return values.take(codes).reset_index(drop=True)
 
 
-def _column(values: list[object]) -> pd.Series:
+def _column(values: dict[int, object]) -> pd.Series:
     """Numbers or flags if all are, and else text, as it is typed."""
-    kinds = {type(each) for each in values if each is not None}
-    if kinds <= {int, float} or kinds == {bool}:
-        return pd.Series(values, dtype="boolean" if kinds == {bool} else float)
-    return pd.Series([None if each is None else show(each) for each in values], dtype="str")
+    places, given = np.fromiter(values, int), list(values.values())
+    kinds = set(map(type, given)) - {type(None)}
+    if kinds <= {int, float}:
+        return pd.Series(np.array(given, float), places)
+    if kinds == {bool}:
+        return pd.Series(given, places, "boolean")
+    return pd.Series([None if each is None else show(each) for each in given], places, "str")

@@ -267,3 +267,9 @@ def test_no_text_becomes_a_formula_whatever_separator_a_spreadsheet_assumes(text
     assert list(csv.reader(written.splitlines(keepends=True)))[1][0].replace("'", "") == text.replace("'", "").replace(
         "\r", "\n"
     )
+
+
+@given(st.lists(st.floats(allow_nan=False) | st.floats(-1e-3, 1e-3) | st.floats(1e9, 1e17), min_size=1))
+def test_numbers_are_written_as_python_writes_them(numbers):
+    table = pd.DataFrame({"x": numbers, "positive": [each > 0 for each in numbers]})
+    assert to_csv(table).decode().splitlines()[1:] == [f"{each},{each > 0}" for each in numbers]
