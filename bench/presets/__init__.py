@@ -6,7 +6,7 @@ A module defines any of these:
     ROWS                            {name: (row record, function from findings to rows)}, for `study.analysis.<name>`
     answer(analysis)                the `Answer` on the first screen and the console, in place of the ordinary one
     questions(analysis)             the page's folded sections. What belongs to one that is left out is not written
-    verdict(analysis, paragraphs)   the verdict, given the ordinary one
+    verdict(analysis, paragraphs)   the verdict, given the ordinary one, which can be read once
     offer(analysis, ordinary)       the `Offer` of something to export, given the ordinary one
     tables(analysis)                tables to stand before the ordinary ones
 

@@ -3,9 +3,9 @@
 import textwrap
 
 from bench.analyse.analysis import Analysis
-from bench.report.answering import answer, warnings
+from bench.report.answering import answer
+from bench.report.caveats import giveaways
 from bench.report.table import as_text
-from bench.report.verdict import verdict
 from bench.report.wording import printable
 
 WIDTH = 100
@@ -20,7 +20,7 @@ def _wrapped(text: str, later: str = "") -> str:
 def console(analysis: Analysis) -> str:
     made = answer(analysis)
     blocks = [
-        *map(_wrapped, warnings(verdict(analysis))),
+        _wrapped(" ".join(giveaways(analysis.plan))),
         "\n".join(_wrapped(text) for text in (made.question, " ".join(made.sentences)) if text),
         f"{as_text(made.table)}\n{_wrapped(made.table.note)}" if made.table else "",
         "\n".join(_wrapped(f"{aim}: {text}", "  ") for aim, text in made.choices),

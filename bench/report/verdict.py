@@ -17,7 +17,20 @@ from bench.report.speed_verdict import speed_verdict
 
 
 def verdict(analysis: Analysis) -> list[Paragraph]:
-    """In reading order. Those of one arena stand together, but for a paragraph on prediction that opens the report."""
+    """In reading order."""
+    paragraphs = [
+        Paragraph("warning", None, tuple(giveaways(analysis.plan))),
+        Paragraph("speed", None, tuple(flattery(analysis.findings, printed_names(analysis.plan)))),
+        *(ask_preset(analysis.plan, "verdict", analysis, _ordinary(analysis)) or _ordinary(analysis)),
+    ]
+    return [each for each in paragraphs if each.sentences]
+
+
+def _ordinary(analysis: Analysis) -> Iterator[Paragraph]:
+    """Those of one arena stand together, but for a paragraph on prediction that opens the report.
+
+    None is worked out for a preset that reads none.
+    """
     findings, names = analysis.findings, printed_names(analysis.plan)
     own = [list(caveats(found, names)) for found in findings]
     shared = [sentence for sentence in own[0] if all(sentence in each for each in own)] if own else []
@@ -28,13 +41,7 @@ def verdict(analysis: Analysis) -> list[Paragraph]:
             (opening if paragraph.topic == "prediction" and _prediction_comes_first(found) else body).append(paragraph)
         body.append(Paragraph("caveat", found.arena.label, tuple(each for each in sentences if each not in shared)))
     body.append(Paragraph("caveat", None, (*analysis.plan.notes, *shared, *study_caveats(findings, names))))
-    paragraphs = ask_preset(analysis.plan, "verdict", analysis, opening + body) or opening + body
-    paragraphs = [
-        Paragraph("warning", None, tuple(giveaways(analysis.plan))),
-        Paragraph("speed", None, tuple(flattery(findings, names))),
-        *paragraphs,
-    ]
-    return [each for each in paragraphs if each.sentences]
+    yield from opening + body
 
 
 def shortened(paragraphs: list[Paragraph]) -> list[Paragraph]:

@@ -93,7 +93,7 @@ def claim_rows(findings: list[Findings]) -> list[Claim]:
 ROWS = {"claims": (Claim, claim_rows)}
 
 
-def verdict(analysis: Analysis, paragraphs: list[Paragraph]) -> list[Paragraph]:
+def verdict(analysis: Analysis, paragraphs: Iterator[Paragraph]) -> list[Paragraph]:
     """The claims are the whole question, and the other pairs mean nothing, so only the caveats stay."""
     own: list[Paragraph] = []
     for claim, group in groupby(claim_rows(analysis.findings), lambda row: row.claim):

@@ -27,7 +27,7 @@ def questions(analysis: Analysis) -> list[Question]:
     return [own, *ORDINARY]
 
 
-def verdict(analysis: Analysis, paragraphs: list[Paragraph]) -> list[Paragraph]:
+def verdict(analysis: Analysis, paragraphs: Iterator[Paragraph]) -> list[Paragraph]:
     """The paper's own paragraphs give the verdict on speed. Where they have no winner, the usual ones say why."""
     findings = analysis.findings
     tests = (test for found in findings for rival in CLAIMED for test in rows.tests_against(found, rival).values())
