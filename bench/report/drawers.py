@@ -15,15 +15,20 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 if TYPE_CHECKING:
     from bench.report.chart import Chart
 
-Drawn = tuple[dict[str, bytes], float, float]  # by format, and its width and height in inches
-
 _MOST_HELPERS = 7  # each takes 130 MB, and as long to start as four figures take to draw
 _SERVE = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+
+
+class Drawn(NamedTuple):
+    formats: dict[str, bytes]
+    preview: bytes  # a smaller PNG
+    width: float  # in inches
+    height: float
 
 
 def helper_count(n_jobs: int) -> int:
@@ -98,11 +103,15 @@ class Drawers:
 
 
 def draw(chart: Chart) -> Drawn:
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+    from bench.report.preview import in_few_colours
     from bench.report.style import rendered
 
     figure = chart.draw()
-    width, height = figure.get_size_inches()
-    return rendered(figure), width, height
+    canvas = FigureCanvasAgg(figure)  # it keeps the pixels of the PNG
+    formats = rendered(figure)
+    return Drawn(formats, in_few_colours(canvas.renderer.buffer_rgba()), *figure.get_size_inches())
 
 
 def serve() -> None:

@@ -1,13 +1,11 @@
 """report.html: one page that needs no other file and runs no script."""
 
 import base64
-import io
 import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from PIL import Image
 
 from bench.analyse.analysis import Analysis
 from bench.overrides import name_argument
@@ -18,6 +16,7 @@ from bench.report.answer import Answer
 from bench.report.answering import warnings
 from bench.report.chart import Chart
 from bench.report.commands import command_line
+from bench.report.drawers import Drawn
 from bench.report.methods import methods
 from bench.report.notes import MOST_ARENAS
 from bench.report.numbers import number, setting
@@ -35,8 +34,11 @@ _TYPES = {"pdf": "application/pdf", "png": "image/png", "svg": "image/svg+xml", 
 
 class Picture(NamedTuple):
     chart: Chart
-    width: float  # in inches
-    height: float
+    drawn: Drawn
+
+    @property
+    def address(self) -> str:
+        return min(_address(".svg", self.drawn.formats["svg"]), _address(".png", self.drawn.preview), key=len)
 
 
 class Section(NamedTuple):
@@ -55,13 +57,6 @@ class Section(NamedTuple):
 def _address(name: str, content: bytes) -> str:
     kind = _TYPES.get(name.rpartition(".")[2], "text/plain;charset=utf-8")
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
-
-
-def _in_few_colours(png: bytes) -> bytes:
-    """It looks the same on a screen, at a third of the size."""
-    smaller = io.BytesIO()
-    Image.open(io.BytesIO(png)).convert("RGB").quantize().save(smaller, "png")
-    return smaller.getvalue()
 
 
 def _download(study: str, path: str, content: bytes) -> tuple[str, str]:
@@ -99,12 +94,7 @@ def page(
     sections: Sequence[Section],
     files: Mapping[str, bytes],
 ) -> str:
-    """`files` holds what the page may show or offer for download, by its path in the study's folder."""
-
-    def image(stem: str) -> str:
-        forms = (_address(".svg", files[f"{stem}.svg"]), _address(".png", _in_few_colours(files[f"{stem}.png"])))
-        return min(forms, key=len)
-
+    """`files` holds what the page may offer for download, by its path in the study's folder."""
     plan = analysis.plan
     environment = Environment(
         loader=PackageLoader("bench.report", ""),
@@ -130,7 +120,6 @@ def page(
         evaluated=int((analysis.runs["stage"] == "evaluate").sum()),
         undrawn=len(plan.arenas) - len(drawn),
         files=files,
-        image=image,
         offered=lambda path: _download(plan.name, path, files[path]),
         report_command=report_command(plan, analysis.settings),
         exports=lambda arena: export_commands(analysis, arena),

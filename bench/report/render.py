@@ -36,12 +36,12 @@ def render(analysis: Analysis, csvs: Mapping[str, bytes], drawers: Drawers | Non
 
     pictures, drawn = {}, drawers.finish()
     for name, chart in found.items():
-        formats, width, height = drawn[name]
+        formats, _, width, _ = drawn[name]
         wide = width > analysis.settings.width
         files |= {f"figures/{name}.{suffix}": content for suffix, content in formats.items()}
         files[f"figures/{name}.tex"] = figure_float(name, chart.caption, width, wide).encode()
         files[f"figures/{name}.csv"] = to_csv(chart.data)
-        pictures[name] = Picture(chart, width, height)
+        pictures[name] = Picture(chart, drawn[name])
 
     paragraphs, top = verdict(analysis), Section("answer", "", [], [pictures.pop(shown)] if shown else [], first)
     sections = [

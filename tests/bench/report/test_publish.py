@@ -1,5 +1,6 @@
 import contextlib
 import hashlib
+import io
 import itertools
 import json
 import os
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from PIL import Image, ImageChops, ImageStat
 
 from bench.publish import publish
 from bench.records import ReportSettings
@@ -80,6 +82,11 @@ def test_helpers_draw_the_same_bytes_as_this_process(results):
         pool.begin(found)
         wait_for(lambda: len(pool._drawn) == len(found))
         assert pool.finish() == {name: drawers.draw(chart) for name, chart in found.items()}
+    for drawn in pool.finish().values():
+        preview, png = (Image.open(io.BytesIO(each)).convert("RGB") for each in (drawn.preview, drawn.formats["png"]))
+        assert preview.size == png.size
+        assert preview.getpixel((0, 0)) == (255, 255, 255)
+        assert max(ImageStat.Stat(ImageChops.difference(preview, png)).mean) < 0.5
 
 
 def test_the_style_is_seaborns_whatever_the_cache_holds(tmp_path, monkeypatch):
