@@ -28,6 +28,7 @@ from bench.records import Plan, Results
 from bench.report.manifest import write_files
 from bench.store import Store
 from bench.track import Tracked, Tracker
+from bench.track.attachments import Attachments
 
 _MOST_INPUTS_NAMED = 40
 
@@ -72,17 +73,15 @@ def sweep(request: Request) -> Outcome:
         with short_gil_waits():  # tracking goes on in a thread
             store.merge()
             results = store.results()
-            announce = functools.partial(print, flush=True)
-            published = publish(
-                results,
-                store.folder,
-                results.plan.report,
-                announce,
-                request.parallel.n_jobs,
-                functools.partial(private_files, store, results.plan, results.plan.report.enabled),
-            )
-            announce(published.console)
-            tracked = tracker.finish(published)
+            with Attachments(results) as attachments:
+                if runner.trained:
+                    attachments.prepare()  # while tracking keeps another core busy. After the report, it would be idle
+                announce = functools.partial(print, flush=True)
+                private = functools.partial(private_files, store, results.plan, results.plan.report.enabled)
+                settings, n_jobs = results.plan.report, request.parallel.n_jobs
+                published = publish(results, store.folder, settings, announce, n_jobs, private)
+                announce(published.console)
+                tracked = tracker.finish(published, attachments)
         print(tracked.message, flush=True)
     runner.raise_for_crashes()
     return Outcome(results, published, tracked, runner.trained)

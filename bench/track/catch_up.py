@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache, partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +14,7 @@ import pyarrow as pa
 from bench.records import Arena, Configuration, Plan, Results
 from bench.store import Store
 from bench.track import entries, view
+from bench.track.attachments import Attachments
 from bench.track.backend import TRIALS, Backend, Column, Logged
 from bench.track.ledger import ABSENT, HALF_WRITTEN, Ledger, without_twins
 from bench.track.summaries import highlighted, summaries
@@ -57,7 +57,7 @@ class CatchUp:
             yield self._write(table)
         self._parts_read.update(parts)
 
-    def summaries(self, published: Published | None = None) -> None:
+    def summaries(self, published: Published | None = None, files: Attachments | None = None) -> None:
         """Give each parent the summary of its latest plan, at the target that its runs were trained to."""
         waiting = {key: parent for key, parent in self._parents.items() if not parent.deleted}
         for plan in reversed(self._plans):
@@ -74,7 +74,9 @@ class CatchUp:
             if not stale:
                 continue
             results, analysis = analysed()
-            self._attach_trials(results, {each.id: parent.id for parent, _, each, _ in stale})
+            with nullcontext(files) if files and files.results is results else Attachments(results) as own:
+                for key, path in own.trials([each.id for _, _, each, _ in stale]).items():
+                    self._backend.attach(self._parents[key].id, {TRIALS: path})
             found, renewed = summaries(analysis), {}
             for parent, arena, each, content in stale:
                 labels = arena.label, each.label
@@ -105,12 +107,6 @@ class CatchUp:
         self._names = {
             (each.id, entries.parent(arena, each).name) for plan in plans for arena, each in plan.configurations()
         }
-
-    def _attach_trials(self, results: Results, parents: dict[str, str]) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            for configuration, table in entries.trials(results, parents):
-                (path := Path(folder, TRIALS)).write_bytes(table)
-                self._backend.attach(parents[configuration], {TRIALS: path})
 
     def _missing(self, parts: Sequence[str]) -> Iterator[pa.Table]:
         for part in parts:

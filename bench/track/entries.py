@@ -137,13 +137,14 @@ def trials(results: Results, configurations: Collection[str]) -> Iterator[tuple[
     from bench.analyse import to_csv
 
     runs = results.runs
-    found = runs.groupby(["configuration", "stage"]).indices
+    found = runs.groupby(["configuration", "stage"]).indices if configurations else {}
     for arena, each in results.plan.configurations():
         if each.id in configurations and (each.id, "tune") in found:
             own = runs.take(found[each.id, "tune"]).reset_index(drop=True)
-            values = pd.DataFrame([msgspec.json.decode(text) for text in own["hyperparameters"].tolist()])
+            values = pd.DataFrame(list(map(msgspec.json.decode, own["hyperparameters"].tolist())))
             taken = values.columns.intersection([*_SETTINGS, *own.columns, "tuned_for"])
-            purposes = pd.DataFrame([_tuned_for(arena, each, goal) for goal in own["goal"].tolist()])
+            codes, goals = own["goal"].factorize(use_na_sentinel=False)
+            purposes = pd.DataFrame([_tuned_for(arena, each, goal) for goal in goals]).take(codes).set_axis(own.index)
             parts = own["run"], purposes, own[["repeat", "trial"]].astype("Int64")
             values = values.rename(columns={key: f"algorithm.{key}" for key in taken} | {WEIGHT_DECAY: "weight_decay"})
             validated = each.tuning is not None and each.tuning.goal == VALIDATION

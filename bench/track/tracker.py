@@ -5,13 +5,11 @@ from __future__ import annotations
 import atexit
 import os
 import shlex
-import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,9 +20,9 @@ from tqdm import tqdm
 from bench.errors import BadInput, Failure
 from bench.overrides import name_argument, override
 from bench.store import Store
-from bench.store.tables import write_packed
 from bench.track import database, reports, view
-from bench.track.backend import RESULTS, Backend, Unavailable
+from bench.track.attachments import Attachments
+from bench.track.backend import Backend, Unavailable
 from bench.track.catch_up import LAYOUT, CatchUp, is_outdated
 from bench.track.connect import MAX_WAIT, TIMEOUT, connect
 from bench.track.ledger import Ledger
@@ -76,16 +74,12 @@ class Tracker:
             raise
         self._training_over.set()
 
-    def finish(self, published: Published) -> Tracked:
+    def finish(self, published: Published, attachments: Attachments | None = None) -> Tracked:
         """Complete the runs, the parents' summaries and the report. A fault is told in the message, not raised."""
         pa.default_memory_pool().release_unused()  # what the report used, which SQLite could not take over
-        with ExitStack() as scratch:
-            packed = cache(partial(_pack, published, scratch))
-            if self._catch_up and self._thread and self._thread.is_alive():
-                with suppress(OSError):
-                    packed()  # on this core, while the last pass has the other
+        with attachments or Attachments(published.results) as files:
             self._stop(None)
-            return self._complete(published, packed)
+            return self._complete(published, files)
 
     def upgrade(self) -> None:
         """Bring views, names and summaries up to date, if an earlier release wrote them. A fault is only told."""
@@ -95,16 +89,16 @@ class Tracker:
                     return
             print(f"Updating the views and names of {self._store.name}, which an earlier release tracked.", flush=True)
             with self._locked_backend(0, MAX_WAIT) as backend:
-                self._write_study(backend, None)
+                self._write_study(backend)
         except (Failure, OSError) as fault:
             print(f"They are left as they were: {str(fault).rstrip('.')}.")
 
-    def _complete(self, published: Published, packed: Callable[[], Path]) -> Tracked:
+    def _complete(self, published: Published, files: Attachments) -> Tracked:
         failed = 0
         while True:
             before, began = self._tracked(), time.monotonic()
             try:
-                return Tracked(0, self._success_message(self._write_all(published, packed)))
+                return Tracked(0, self._success_message(self._write_all(published, files)))
             except (Failure, OSError) as fault:
                 # Go on while attempts get somewhere. One that does not is repeated only if it cost little.
                 failed = 0 if self._tracked() > before else failed + 1
@@ -123,23 +117,25 @@ class Tracker:
             if not self._thread.is_alive():
                 atexit.unregister(self._stop)
 
-    def _write_all(self, published: Published, packed: Callable[[], Path]) -> str:
+    def _write_all(self, published: Published, files: Attachments) -> str:
         with self._locked_backend(LOCK_SECONDS, MAX_WAIT) as backend:
             # The report is logged last, so with this key it vouches for all the rest.
             key = digest((LAYOUT, published.key, self._store.parts(), self._store.plans()))[:32]
             if (experiment := backend.find()) and reports.is_logged(backend, key):
                 return experiment
-            catch_up = self._write_study(backend, published)
-            reports.log(backend, key, self._store.folder, published, packed())
+            catch_up = self._write_study(backend, published, files)
+            reports.log(backend, key, self._store.folder, published, files.packed)
             return catch_up.experiment_id
 
-    def _write_study(self, backend: Backend, published: Published | None) -> CatchUp:
+    def _write_study(
+        self, backend: Backend, published: Published | None = None, files: Attachments | None = None
+    ) -> CatchUp:
         catch_up = self._start_catch_up(backend)
         _, total = catch_up.ledger.count(self._store)
         with tqdm(total=total, desc="MLflow", unit="run", delay=2, leave=False, disable=None) as bar:
             for count in catch_up.runs():
                 bar.update(count)
-        catch_up.summaries(published)
+        catch_up.summaries(published, files)
         return catch_up
 
     def _start_catch_up(self, backend: Backend) -> CatchUp:
@@ -224,10 +220,3 @@ class Tracker:
         if self._experiment is not None:
             words.append(override("tracking.experiment", self._experiment))
         return shlex.join(words)
-
-
-def _pack(published: Published, scratch: ExitStack) -> Path:
-    path = Path(scratch.enter_context(tempfile.TemporaryDirectory()), RESULTS)
-    with path.open("wb") as file:
-        write_packed(published.results, file)
-    return path
