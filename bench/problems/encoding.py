@@ -4,7 +4,7 @@ Exported models carry a copy of this file, so it imports nothing from the rest o
 """
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -18,7 +18,8 @@ NO_NUMBER = rf"{NO_VALUE}|na|none|nil|missing|unknown|n\.d\.?|[-–—.…:*]+|#
 # Values of a category that pandas reads as gaps. An exported model cannot tell the two apart, so training does not.
 GAP_LEVELS = ("NA", "None")
 # A season is compared with the mean of the earlier ones, the latest first. One alone would pass all its noise on.
-SEASON_WEIGHTS = 0.7 ** np.arange(6)
+SEASON_WEIGHTS = np.array([0.7**each for each in range(6)])
+DRIFT_WEIGHTS = np.array([0.85**each for each in range(8)])  # of the changes over the latest spans, likewise
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Feature:
     # For forecasts. In this order, before the scaling:
     log_floor: float | None = None  # the logarithm is taken, and this stands in for a value that has none
     differences: tuple[int, ...] = ()  # one after the other, each over this many periods; see `season`
-    is_level: bool = False  # it stays without differences, beside features that have them
+    drift_span: int = 0  # a difference over one period loses the steady part of its mean over spans of this length
     carry: bool = False  # an earlier period without a value takes the latest before it
     low: float | None = None  # limits of an input, so that forecasts that feed on each other cannot explode
     high: float | None = None
@@ -44,7 +45,7 @@ class Feature:
     @property
     def reach(self) -> int:
         """How many earlier periods it needs."""
-        return self.lag + sum(self.differences)
+        return self.lag + max(sum(self.differences), self.drift_span and 1 + self.drift_span)
 
     @property
     def season(self) -> int:
@@ -54,7 +55,7 @@ class Feature:
     @property
     def longest_reach(self) -> int:
         """How many earlier periods it uses if they are there."""
-        return self.reach + self.season * (len(SEASON_WEIGHTS) - 1)
+        return self.reach + max(self.season * (len(SEASON_WEIGHTS) - 1), self.drift_span * (len(DRIFT_WEIGHTS) - 1))
 
 
 def fold(text: str) -> str:
@@ -100,14 +101,15 @@ def earlier(periods: NDArray[np.int64], lag: int) -> NDArray[np.int64]:
 
 
 def encode(
-    features: Sequence[Feature], frame: pd.DataFrame, periods: NDArray[np.int64], rows: slice = slice(None)
+    features: Sequence[Feature], frame: pd.DataFrame, periods: NDArray[np.int64], window: int = 0
 ) -> NDArray[np.float64]:
-    """A row for each of the frame's `rows`, with NaN for a gap that has no fill, and for a period that has no row.
+    """A row for each of the frame's, with NaN for a gap that has no fill, and for a period that has no row.
 
     An unknown level of a category gets 0 in all its features, which for an input is the training rows' average.
+    With a `window`, the frame is separate histories of so many periods, and only the last row of each is encoded.
     """
-    matrix = np.empty((len(periods[rows]), len(features)), order="F")
-    for position, (feature, terms) in enumerate(zip(features, _terms(features, frame, periods, rows), strict=True)):
+    matrix = np.empty((len(periods[last_rows(window)]), len(features)), order="F")
+    for position, (feature, terms) in enumerate(zip(features, _terms(features, frame, periods, window), strict=True)):
         values = sum(terms[1:], terms[0])
         if feature.low is not None:
             values = np.clip(values, feature.low, feature.high)
@@ -115,11 +117,16 @@ def encode(
     return matrix
 
 
+def last_rows(window: int) -> slice:
+    """Of each window, or all rows if there are no windows."""
+    return slice(window - 1, None, window) if window else slice(None)
+
+
 def bases(
-    outputs: Sequence[Feature], frame: pd.DataFrame, periods: NDArray[np.int64], rows: slice = slice(None)
+    outputs: Sequence[Feature], frame: pd.DataFrame, periods: NDArray[np.int64], window: int = 0
 ) -> NDArray[np.float64]:
     """For each row and output, what the earlier periods add to a difference."""
-    return np.column_stack([-sum(rest, np.zeros(len(own))) for own, *rest in _terms(outputs, frame, periods, rows)])
+    return np.column_stack([-sum(rest, np.zeros(len(own))) for own, *rest in _terms(outputs, frame, periods, window)])
 
 
 def decode(
@@ -135,9 +142,10 @@ def decode(
 
 
 def _terms(
-    features: Sequence[Feature], frame: pd.DataFrame, periods: NDArray[np.int64], rows: slice
+    features: Sequence[Feature], frame: pd.DataFrame, periods: NDArray[np.int64], window: int
 ) -> Iterator[list[NDArray[np.float64]]]:
     """For each feature, the columns that add up to its unscaled value. Differences have several."""
+    rows = last_rows(window)
 
     @cache
     def source(lag: int, carry: bool) -> NDArray[np.int64]:
@@ -159,22 +167,47 @@ def _terms(
             values = np.where(np.isnan(values), feature.fill, values)
         if feature.log_floor is not None:
             values = np.log(np.where(values <= 0, feature.log_floor, values))
-        past, signs = values, [(feature.lag, 1)]
-        if feature.carry:
+        past = values
+        if feature.carry and not window:  # a window's gaps are before its series began, and not for another to fill
             past = values[np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))]
-        for span in feature.differences[: -1 if feature.season else None]:
-            signs += [(lag + span, -sign) for lag, sign in signs]
         past = np.append(past, np.nan)
-        terms = [sign * past[source(lag, feature.carry)] if lag else values[rows] for lag, sign in signs]
-        if feature.season:
-            backs = feature.season * np.arange(1, len(SEASON_WEIGHTS) + 1)
-            seasons = [sum(sign * past[source(lag + back, feature.carry)] for lag, sign in signs) for back in backs]
-            terms.append(-seasons_mean(np.array(seasons)))
-        yield terms
+
+        def before(lag: int) -> NDArray[np.float64]:
+            return past[source(lag, feature.carry)] if lag else values[rows]  # noqa: B023 (called at once)
+
+        yield _differenced(feature, before)
 
 
-def seasons_mean(seasons: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Of a row for each of SEASON_WEIGHTS, as far as they are known."""
-    weights = SEASON_WEIGHTS[:, None] * ~np.isnan(seasons)
+def _differenced(feature: Feature, before: Callable[[int], NDArray[np.float64]]) -> list[NDArray[np.float64]]:
+    """`before` gives the column's values so many periods earlier."""
+    signs = [(feature.lag, 1)]
+    for span in feature.differences[: -1 if feature.season else None]:
+        signs += [(lag + span, -sign) for lag, sign in signs]
+    terms = [sign * before(lag) for lag, sign in signs]
+    if feature.season:
+        backs = [feature.season * (1 + each) for each in range(len(SEASON_WEIGHTS))]
+        seasons = [sum(sign * before(lag + back) for lag, sign in signs) for back in backs]
+        terms.append(-weighted_mean(np.array(seasons), SEASON_WEIGHTS))
+    if span := feature.drift_span:
+        ends = [before(feature.lag + 1 + span * each) for each in range(len(DRIFT_WEIGHTS) + 1)]
+        drifts = -np.diff(ends, axis=0) / span
+        terms.append(-steady_mean(drifts, DRIFT_WEIGHTS))
+        if feature.season:  # the earlier seasons' changes had the drift of their own time in them
+            terms.append(weighted_mean(drifts[: len(SEASON_WEIGHTS)], SEASON_WEIGHTS))
+    return terms
+
+
+def weighted_mean(values: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Of a row for each weight, as far as they are known."""
+    known = weights[:, None] * ~np.isnan(values)
     with np.errstate(invalid="ignore"):
-        return np.asarray(np.nansum(weights * seasons, axis=0) / weights.sum(axis=0))
+        return np.asarray(np.nansum(known * values, axis=0) / known.sum(axis=0))
+
+
+def steady_mean(values: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The mean times its share of the mean square: all of it if the values agree, and little if they scatter.
+
+    A forecast adds up its changes, so a mean that is only chance would lead it further astray with each period.
+    """
+    mean, square = weighted_mean(values, weights), weighted_mean(values**2, weights)
+    return np.asarray(mean * np.divide(mean**2, square, out=np.zeros_like(mean), where=square > 0))

@@ -9,14 +9,18 @@ import pandas as pd
 from bench.errors import BadInput
 from bench.phrases import count, listed
 from bench.problems.dataset import Dataset, setting
-from bench.problems.encoding import SEASON_WEIGHTS, Feature, seasons_mean
+from bench.problems.encoding import SEASON_WEIGHTS, Feature, weighted_mean
 from bench.problems.spec import ProblemSpec
 from bench.problems.split import Positions
 
 _LONG_SEASON = 24  # of a longer one, only the ends are lags
 _LAGS_WITHOUT_SEASON = 8
-_LAGS_AFTER_SEASON = 6  # a difference over a season has taken its pattern out
+_LAGS_OF_CHANGES = 12  # differences have taken out the pattern of a season, if there is one
+_SHORTEST_DRIFT_SPAN = 3  # over less, noise hides a drift
 _FEWEST_PAIRS = 6  # of steps a season apart, to tell a pattern by
+# A level that is wrongly trusted costs far more than a needless difference. So it must prove itself, in squared error,
+# over this many stretches: seasons, or so many periods.
+_CLEARLY_LESS, _STRETCHES, _STRETCH = 0.8, 12, 8
 _DAY, _WEEK = 24, 168  # in hours
 
 
@@ -27,22 +31,21 @@ class Memory:
     lags: tuple[int, ...]
     differences: tuple[int, ...]  # one after the other, each over this many periods
     logged: tuple[str, ...]  # the targets whose logarithms are taken
+    drift_span: int = 0  # as in a Feature
 
     @property
     def reach(self) -> int:
-        return max(self.lags, default=1) + sum(self.differences)
-
-    def levels(self, data: Dataset) -> list[Feature]:
-        """Changes alone would hide where a series stands, and its growth may slow as it rises."""
-        numbers = [name for name in data.targets if not data.is_category(name)]
-        return [Feature(name, 1, is_level=True) for name in numbers if self.differences == (1,)]
+        return self._differenced(Feature("", max(self.lags, default=1))).reach
 
     def feature(self, plain: Feature, data: Dataset, training: Positions) -> Feature:
         """A target's class and an input's gaps are taken as they are."""
         is_class = plain.level is not None and plain.column in data.targets
         floor = float(data.frame[plain.column].iloc[training].abs().min()) / 2 if plain.column in self.logged else None
-        differences = () if plain.flag or plain.is_level or is_class else self.differences
-        return replace(plain, log_floor=floor if floor is None else floor or 1e-9, differences=differences, carry=True)
+        feature = replace(plain, log_floor=floor if floor is None else floor or 1e-9, carry=True)
+        return feature if plain.flag or is_class else self._differenced(feature)
+
+    def _differenced(self, feature: Feature) -> Feature:
+        return replace(feature, differences=self.differences, drift_span=self.drift_span)
 
 
 def chosen_memory(data: Dataset, spec: ProblemSpec, periods: Positions, season: int, training: Positions) -> Memory:
@@ -59,8 +62,16 @@ def chosen_memory(data: Dataset, spec: ProblemSpec, periods: Positions, season: 
         differences = max((_differences(history[name], season) for name in numbers), key=sum, default=())
     else:
         differences = spec.differences
-    lags = _lags(season, differences, len(training) - sum(differences)) if spec.lags == "auto" else spec.lags
-    return Memory(lags, differences, tuple(logged))
+    memory = Memory((), differences, tuple(logged), _drift_span(season, differences, len(training)))
+    rows = len(training) + 1 - memory.reach
+    return replace(memory, lags=_lags(season, differences, rows) if spec.lags == "auto" else spec.lags)
+
+
+def _drift_span(season: int, differences: tuple[int, ...], rows: int) -> int:
+    """A season, so that its pattern cancels, as far as the rows allow. Only changes over one period have a drift."""
+    if differences == (1,):
+        return min(max(season, _SHORTEST_DRIFT_SPAN), rows // 4)
+    return Feature("", differences=differences).season if differences[:-1] == (1,) else 0
 
 
 def _suits_logs(values: pd.Series) -> bool:
@@ -72,42 +83,36 @@ def _suits_logs(values: pd.Series) -> bool:
 
 
 def _differences(values: pd.Series, season: int) -> tuple[int, ...]:
-    """Over a season if its pattern repeats, and over a period if the level wanders."""
-
-    def back(series: pd.Series, lag: int) -> pd.Series:
-        return series.set_axis(series.index + lag).reindex(series.index)
-
-    def usual(series: pd.Series, span: int) -> pd.Series:
-        seasons = [back(series, span * (1 + each)) for each in range(len(SEASON_WEIGHTS))]
-        return pd.Series(seasons_mean(np.array(seasons)), series.index)
-
-    def left(series: pd.Series, span: int) -> float:
-        return float((series - usual(series, span)).var())
-
-    steps, wanders = values - back(values, 1), _wanders(values.to_numpy())
-    if season == _DAY and len(values) >= 3 * _WEEK and left(steps, _WEEK) < left(steps, _DAY):
-        season = _WEEK
-    pairs = pd.concat([steps, usual(steps, season)], axis=1).dropna()
+    """Over a season if its pattern repeats, and over a period unless the series clearly returns to its level."""
+    steps = values - _back(values, 1)
+    if season == _DAY and len(values) >= 3 * _WEEK:
+        season = min((_DAY, _WEEK), key=lambda span: float((steps - _usual(steps, span)).var()))
+    pairs = pd.concat([steps, _usual(steps, season)], axis=1).dropna()
     can_tell = season > 1 and len(pairs) >= _FEWEST_PAIRS and pairs.std().min() > 1e-9 * values.std()
+    longest = len(values) // _STRETCHES
     if can_tell and pairs.corr().to_numpy()[0, 1] > max(0.3, 1.65 / np.sqrt(len(pairs))):  # clear, and beyond luck
-        return (1, season) if wanders and left(steps, season) < left(values, season) else (season,)
-    return (1,) if wanders else ()
+        return (season,) if season <= longest and _returns(values, _usual(values, season), season) else (1, season)
+    return () if _returns(values, values.mean(), int(np.clip(longest, 1, max(season, _STRETCH)))) else (1,)
 
 
-def _wanders(values: np.ndarray) -> bool:
-    """The test of Kwiatkowski, Phillips, Schmidt and Shin (1992) at 10%, or a level that changes only slowly."""
-    rows, centred = len(values), values - values.mean()
-    width = int(3 * np.sqrt(rows) / 13) + 1
-    variance = centred @ centred + 2 * sum(
-        (1 - lag / width) * centred[lag:] @ centred[:-lag] for lag in range(1, width)
-    )
-    return bool((centred.cumsum() ** 2).sum() > 0.347 * rows * variance or np.diff(values).var() < 0.2 * values.var())
+def _returns(values: pd.Series, level: pd.Series | float, stretch: int) -> bool:
+    """Whether the level tells a value clearly better than the value a stretch before it does."""
+    return bool(((values - level) ** 2).mean() < _CLEARLY_LESS * ((values - _back(values, stretch)) ** 2).mean())
+
+
+def _back(values: pd.Series, lag: int) -> pd.Series:
+    return values.set_axis(values.index + lag).reindex(values.index)
+
+
+def _usual(values: pd.Series, season: int) -> pd.Series:
+    seasons = [_back(values, season * (1 + each)) for each in range(len(SEASON_WEIGHTS))]
+    return pd.Series(weighted_mean(np.array(seasons), SEASON_WEIGHTS), values.index)
 
 
 def _lags(season: int, differences: tuple[int, ...], rows: int) -> tuple[int, ...]:
     """The latest few, or up to two seasons and a period, as far as that leaves most rows to learn from."""
-    if max(differences, default=0) > 1:
-        return tuple(range(1, 1 + int(np.clip(rows // 8, 1, _LAGS_AFTER_SEASON))))
+    if differences:
+        return tuple(range(1, 1 + int(np.clip(rows // 8, 1, _LAGS_OF_CHANGES))))
     ends = [each * season + 1 for each in (2, 1) if season > 1 and each * season + 1 <= rows / (1 + each)]
     longest = ends[0] if ends else int(np.clip(rows // 8, 1, _LAGS_WITHOUT_SEASON))
     return tuple(lag for lag in range(1, longest + 1) if season <= _LONG_SEASON or lag <= 8 or (lag + 1) % season <= 2)
@@ -124,8 +129,10 @@ def memory_notes(memory: Memory, spec: ProblemSpec, unknown: tuple[str, ...]) ->
     season = Feature("", differences=differences).season
     spans = ", and then over ".join(count(each, "period") for each in differences[: -1 if season else None])
     learnt = (f"the change over {spans}" if spans else "the level") + " of the logarithm" * bool(memory.logged)
-    usual = f", less its mean at that point of the latest seasons of {season} periods" * bool(season)
-    yield f"The network learns {learnt}{usual}; errors are in the data's own units."
+    removed = [f"its mean at that point of the latest seasons of {season} periods"] * bool(season)
+    removed += ["the steady part of its recent drift"] * bool(memory.drift_span)
+    less = f", less {listed(removed)}" if removed else ""
+    yield f"The network learns {learnt}{less}; errors are in the data's own units."
     if chosen := [f"problem.{key}={value}" for key, value in values.items() if getattr(spec, key) == "auto"]:
         yield f"Chosen from the training rows: {listed(chosen)}. Set any of them to choose otherwise."
     if unknown:

@@ -24,6 +24,7 @@ from .encoding import (
     encode,
     is_code,
     label,
+    last_rows,
     level_numbers,
     levels_of,
 )
@@ -135,7 +136,7 @@ class Predictor:
         positions, steps = np.arange(len(grid)).reshape(len(origins), -1), []
         for step in range(horizon):
             window, now = positions[:, step : step + reach + 1].ravel(), positions[:, step + reach]
-            steps.append(self._predict(grid.iloc[window], window, slice(reach, None, reach + 1)))
+            steps.append(self._predict(grid.iloc[window], window, reach + 1))
             grid.loc[now, targets] = steps[-1][targets]
         return pd.concat(steps).sort_index().reset_index(drop=True)
 
@@ -174,10 +175,10 @@ class Predictor:
                 columns[name] = (numbers := _numbers(values)).mask(is_code(numbers, self.missing))
         return pd.DataFrame(columns)
 
-    def _predict(self, frame: pd.DataFrame, periods: Integers, rows: slice = slice(None)) -> pd.DataFrame:
-        values, index = self.scaled_outputs(encode(self.inputs, frame, periods, rows)), frame.index[rows]
+    def _predict(self, frame: pd.DataFrame, periods: Integers, window: int = 0) -> pd.DataFrame:
+        values, index = self.scaled_outputs(encode(self.inputs, frame, periods, window)), frame.index[last_rows(window)]
         if self.outputs[0].level is None:
-            base = bases(self.outputs, frame, periods, rows) if self.outputs[0].carry else None
+            base = bases(self.outputs, frame, periods, window) if self.outputs[0].carry else None
             return pd.DataFrame(decode(self.outputs, values, base), index, self.targets)
         classes = np.array([each.level for each in self.outputs], dtype=object)[values.argmax(axis=1)]
         classes[np.isnan(values).any(axis=1)] = None

@@ -20,7 +20,7 @@ from bench.problems.memory import Memory, chosen_memory, memory_notes
 from bench.problems.naive import naive_references, periods_and_season
 from bench.problems.problem import Coding, Problem, Rows, data_id
 from bench.problems.references import references
-from bench.problems.scaling import fit_inputs, fit_outputs
+from bench.problems.scaling import fit_inputs, fit_outputs, training_targets
 from bench.problems.series import is_single_series
 from bench.problems.spec import ProblemSpec
 from bench.problems.split import Positions, Split, named_rows, split
@@ -98,6 +98,7 @@ def fitted(table: SplitTable, metric: str | None = None) -> Problem:
     features = fit_inputs(data, columns, periods, rows.training, table.memory, fill=spec.gaps == "fill")
     coding = Coding(features, outputs, data.clock if spec.lags else None, data.dated, spec.missing or ())
     x, y = encode(coding.inputs, data.frame, periods), encode(outputs, data.frame, periods)
+    y[rows.training] = training_targets(outputs, y[rows.training])
     actual = encode([Feature(each.column, level=each.level) for each in outputs], data.frame, periods)
     arrays = (x, y, actual, bases(outputs, data.frame, periods)) if outputs[0].carry else (x, y, actual)
     parts = [
@@ -161,8 +162,11 @@ def _scored_digest(rows: Split, actual: mlp.Array) -> str:
 
 
 def _input_names(columns: list[tuple[str, int]]) -> tuple[str, ...]:
-    lags = pd.DataFrame([each for each in columns if each[1]], columns=["name", "lag"]).set_index("lag")
-    earlier = (f"{name} ({lines(own.index)})" for name, own in lags.groupby("name", sort=False))
+    lags: dict[str, list[int]] = {}
+    for name, lag in columns:
+        if lag:
+            lags.setdefault(name, []).append(lag)
+    earlier = (f"{name} ({lines(pd.Index(own, name='lag'))})" for name, own in lags.items())
     return (*(name for name, lag in columns if not lag), *earlier)
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from bench.errors import BadInput
 from bench.phrases import listed
 from bench.problems.dataset import MAX_CELLS, MAX_COLUMNS, MAX_LEVELS, Dataset
-from bench.problems.encoding import GAP_LEVELS, Feature, encode
+from bench.problems.encoding import GAP_LEVELS, Feature, encode, steady_mean
 from bench.problems.memory import Memory
 from bench.problems.split import Positions
 from mlp import Array
@@ -27,10 +27,19 @@ def fit_outputs(data: Dataset, periods: Positions, training: Positions, memory: 
             raise BadInput(f"The target {name} is too large or small to square. Give it in units nearer to 1.")
         if memory and not is_category:
             feature = replace(memory.feature(Feature(name), data, training), never_negative=bool(values.min() >= 0))
-            outputs.append(_of_forecast(feature, encode([feature], data.frame, periods)[training, 0]))
+            learnt = encode([feature], data.frame, periods)[training]
+            feature = _of_forecast(feature, learnt[:, 0])
+            if feature.drift_span:  # see `training_targets`
+                feature = replace(feature, offset=float(steady_mean(learnt, np.ones(len(learnt)))[0]))
+            outputs.append(feature)
         else:
             outputs += _features(data, name, 0, training) if is_category else [_standardised(Feature(name), values)]
     return tuple(outputs)
+
+
+def training_targets(outputs: tuple[Feature, ...], y: Array) -> Array:
+    """Of a change's mean, only the steady part is forecast, as its offset. A bias must not learn the rest again."""
+    return y - y.mean(axis=0) if outputs[0].drift_span else y
 
 
 def fit_inputs(
@@ -55,7 +64,7 @@ def fit_inputs(
         )
     fitted = []
     if memory:
-        plain = [memory.feature(each, data, training) for each in (*plain, *memory.levels(data))]
+        plain = [memory.feature(each, data, training) for each in plain]
         for at, each in enumerate(plain):  # gaps are filled before differences are taken
             if each.column in filled and not each.flag:
                 usual = 0.0 if each.level is not None else data.frame[each.column].iloc[training].mean()
@@ -71,7 +80,7 @@ def fit_inputs(
             continue
         scaled = (_of_forecast if is_past else _standardised)(feature, known)
         if is_past:
-            margin = np.ptp(known) * (0.5 if feature.differences or feature.is_level else 2)
+            margin = np.ptp(known) * (0.5 if feature.differences else 2)
             scaled = replace(scaled, low=float(known.min() - margin), high=float(known.max() + margin))
         if feature.level is not None or feature.flag:  # dividing by the spread would blow up a rare one
             scaled = replace(scaled, scale=1.0)
