@@ -14,7 +14,7 @@ from bench.problems.folds import all_rows, without_validation
 from bench.problems.predictor import Predictor
 from bench.problems.preparation import SplitTable
 from bench.problems.split import Split
-from bench.problems.trained import predictor
+from bench.problems.trained import predictor, without_chance_drift
 from bench.records import Arena, Configuration, Plan
 from bench.store import Store
 from bench.store.table_file import StoredTable
@@ -50,9 +50,10 @@ def fits(
     for number, run in enumerate(configuration.runs[: configuration.planned_runs[0]]):
         if (own := weights.get(run)) is not None:
             found[number % configuration.restarts % len(problems)].append(own)
+    networks = [arena.network_for(each.facts) for each in problems]
     return [
-        Fit(problem, split, arena.network_for(problem.facts), np.array(own))
-        for problem, split, own in zip(problems, splits, found, strict=True)
+        Fit(problem, split, network, without_chance_drift(problem.coding, network, np.array(own)))
+        for problem, split, network, own in zip(problems, splits, networks, found, strict=True)
         if own
     ]
 

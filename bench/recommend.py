@@ -10,14 +10,12 @@ from bench.errors import Failure
 from bench.execute import stages
 from bench.execute.identity import identified
 from bench.execute.runner import Runner
-from bench.forecasting import errors_ahead, is_rolled
 from bench.problems import Problem, Rows
 from bench.problems.folds import Folded, all_rows, without_validation
 from bench.problems.references import linear_fit
 from bench.problems.split import Split
 from bench.recipe import Fit, Weights, fits
 from bench.records import (
-    LINEAR_MARGIN,
     Arena,
     Candidate,
     Configuration,
@@ -25,8 +23,10 @@ from bench.records import (
     Plan,
     Recommendation,
     Score,
+    linear_margin,
 )
 from bench.records.facts import reference_names
+from bench.rolling import errors_ahead, is_rolled
 from bench.store import Store
 from bench.store.table_file import StoredTable
 from mlp import MEASURES, Array, digest
@@ -94,8 +94,9 @@ def recommend(
 def _chosen(ranked: Sequence[tuple[float, Arena]], tables: Mapping[str, Folded]) -> int:
     """The first, but a forecast is linear unless hidden units clearly help: fed its own outputs, a bend goes astray."""
     for place, (error, arena) in enumerate(ranked):
-        is_linear_forecast = len(arena.network.sizes) == 2 and is_rolled(tables[arena.problem.digest].table)
-        if is_linear_forecast and error <= (1 + LINEAR_MARGIN) * ranked[0][0]:
+        table = tables[arena.problem.digest]
+        margin = linear_margin(sum(len(each.validation) for each in table.splits))
+        if len(arena.network.sizes) == 2 and is_rolled(table.table) and error <= (1 + margin) * ranked[0][0]:
             return place
     return 0
 

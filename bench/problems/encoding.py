@@ -191,7 +191,7 @@ def _differenced(feature: Feature, before: Callable[[int], NDArray[np.float64]])
     if span := feature.drift_span:
         ends = [before(feature.lag + 1 + span * each) for each in range(len(DRIFT_WEIGHTS) + 1)]
         drifts = -np.diff(ends, axis=0) / span
-        terms.append(-steady_mean(drifts, DRIFT_WEIGHTS))
+        terms.append(-steady_part(weighted_mean(drifts, DRIFT_WEIGHTS), weighted_mean(drifts**2, DRIFT_WEIGHTS)))
         if feature.season:  # the earlier seasons' changes had the drift of their own time in them
             terms.append(weighted_mean(drifts[: len(SEASON_WEIGHTS)], SEASON_WEIGHTS))
     return terms
@@ -204,10 +204,9 @@ def weighted_mean(values: NDArray[np.float64], weights: NDArray[np.float64]) -> 
         return np.asarray(np.nansum(known * values, axis=0) / known.sum(axis=0))
 
 
-def steady_mean(values: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The mean times its share of the mean square: all of it if the values agree, and little if they scatter.
+def steady_part(mean: NDArray[np.float64], square: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A mean times its share of the mean square: all of it if the values agree, and little if they scatter.
 
     A forecast adds up its changes, so a mean that is only chance would lead it further astray with each period.
     """
-    mean, square = weighted_mean(values, weights), weighted_mean(values**2, weights)
     return np.asarray(mean * np.divide(mean**2, square, out=np.zeros_like(mean), where=square > 0))

@@ -85,12 +85,13 @@ def _suits_logs(values: pd.Series) -> bool:
 def _differences(values: pd.Series, season: int) -> tuple[int, ...]:
     """Over a season if its pattern repeats, and over a period unless the series clearly returns to its level."""
     steps = values - _back(values, 1)
+    steps -= steps.rolling(season + 1, center=True, min_periods=1).mean()  # or a drift that lasts would seem a pattern
     if season == _DAY and len(values) >= 3 * _WEEK:
         season = min((_DAY, _WEEK), key=lambda span: float((steps - _usual(steps, span)).var()))
     pairs = pd.concat([steps, _usual(steps, season)], axis=1).dropna()
     can_tell = season > 1 and len(pairs) >= _FEWEST_PAIRS and pairs.std().min() > 1e-9 * values.std()
     longest = len(values) // _STRETCHES
-    if can_tell and pairs.corr().to_numpy()[0, 1] > max(0.3, 1.65 / np.sqrt(len(pairs))):  # clear, and beyond luck
+    if can_tell and pairs.corr().to_numpy()[0, 1] > max(0.2, 1.65 / np.sqrt(len(pairs))):  # clear, and beyond luck
         return (season,) if season <= longest and _returns(values, _usual(values, season), season) else (1, season)
     return () if _returns(values, values.mean(), int(np.clip(longest, 1, max(season, _STRETCH)))) else (1,)
 

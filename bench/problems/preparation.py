@@ -20,7 +20,7 @@ from bench.problems.memory import Memory, chosen_memory, memory_notes
 from bench.problems.naive import naive_references, periods_and_season
 from bench.problems.problem import Coding, Problem, Rows, data_id
 from bench.problems.references import references
-from bench.problems.scaling import fit_inputs, fit_outputs, training_targets
+from bench.problems.scaling import fit_inputs, fit_outputs
 from bench.problems.series import is_single_series
 from bench.problems.spec import ProblemSpec
 from bench.problems.split import Positions, Split, named_rows, split
@@ -98,7 +98,6 @@ def fitted(table: SplitTable, metric: str | None = None) -> Problem:
     features = fit_inputs(data, columns, periods, rows.training, table.memory, fill=spec.gaps == "fill")
     coding = Coding(features, outputs, data.clock if spec.lags else None, data.dated, spec.missing or ())
     x, y = encode(coding.inputs, data.frame, periods), encode(outputs, data.frame, periods)
-    y[rows.training] = training_targets(outputs, y[rows.training])
     actual = encode([Feature(each.column, level=each.level) for each in outputs], data.frame, periods)
     arrays = (x, y, actual, bases(outputs, data.frame, periods)) if outputs[0].carry else (x, y, actual)
     parts = [

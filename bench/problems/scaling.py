@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from bench.errors import BadInput
 from bench.phrases import listed
 from bench.problems.dataset import MAX_CELLS, MAX_COLUMNS, MAX_LEVELS, Dataset
-from bench.problems.encoding import GAP_LEVELS, Feature, encode, steady_mean
+from bench.problems.encoding import GAP_LEVELS, Feature, encode
 from bench.problems.memory import Memory
 from bench.problems.split import Positions
 from mlp import Array
@@ -27,19 +27,10 @@ def fit_outputs(data: Dataset, periods: Positions, training: Positions, memory: 
             raise BadInput(f"The target {name} is too large or small to square. Give it in units nearer to 1.")
         if memory and not is_category:
             feature = replace(memory.feature(Feature(name), data, training), never_negative=bool(values.min() >= 0))
-            learnt = encode([feature], data.frame, periods)[training]
-            feature = _of_forecast(feature, learnt[:, 0])
-            if feature.drift_span:  # see `training_targets`
-                feature = replace(feature, offset=float(steady_mean(learnt, np.ones(len(learnt)))[0]))
-            outputs.append(feature)
+            outputs.append(_of_forecast(feature, encode([feature], data.frame, periods)[training, 0]))
         else:
             outputs += _features(data, name, 0, training) if is_category else [_standardised(Feature(name), values)]
     return tuple(outputs)
-
-
-def training_targets(outputs: tuple[Feature, ...], y: Array) -> Array:
-    """Of a change's mean, only the steady part is forecast, as its offset. A bias must not learn the rest again."""
-    return y - y.mean(axis=0) if outputs[0].drift_span else y
 
 
 def fit_inputs(

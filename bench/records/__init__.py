@@ -19,13 +19,12 @@ from bench.records.arenas import (
     in_value_order,
 )
 from bench.records.facts import ProblemFacts, Reference, Score
-from bench.records.recommendation import LINEAR_MARGIN, Candidate, ErrorsAhead, ModelError, Recommendation
+from bench.records.recommendation import Candidate, ErrorsAhead, ModelError, Recommendation, linear_margin
 from bench.records.study import Plan, ReportSettings, Results
 from mlp import Range
 
 __all__ = [
     "BUILT_IN",
-    "LINEAR_MARGIN",
     "VALIDATION",
     "WEIGHT_DECAY",
     "Arena",
@@ -48,4 +47,5 @@ __all__ = [
     "Tuning",
     "Values",
     "in_value_order",
+    "linear_margin",
 ]

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from bench.records.arenas import Arena, Configuration
 from bench.records.facts import Score
 
-LINEAR_MARGIN = 0.1  # a linear forecast is chosen if its validation error is within this share of the lowest
+
+def linear_margin(validated_rows: int) -> float:
+    """A linear forecast is chosen if its error is within this share of the lowest. On few rows, that is partly luck."""
+    return max(0.1, 3 / math.sqrt(validated_rows))
 
 
 @dataclass(frozen=True)

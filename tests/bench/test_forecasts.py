@@ -7,7 +7,6 @@ import pytest
 
 import bench
 from bench.errors import BadInput
-from bench.forecasting import rolled_errors
 from bench.presets.predict.wording import headline
 from bench.problems import Problem, ProblemSpec, prepare
 from bench.problems.dates import Clock
@@ -16,6 +15,7 @@ from bench.problems.folds import Folded
 from bench.problems.frames import from_frame
 from bench.problems.periods import with_calendar
 from bench.recommend import _chosen
+from bench.rolling import rolled, rolled_errors
 from mlp import Network
 
 T = np.arange(132)
@@ -38,6 +38,10 @@ def swept(frame, folder, *overrides):
     return bench.run_study("study=predict", "problem.target=y", *small, *overrides, data=frame)
 
 
+def errors_by_distance(recipe):
+    return rolled_errors(recipe.table, rolled(recipe.table, [*recipe.folds, recipe.checked], 12))
+
+
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
     return swept(SALES.drop(index=[50, 115]), tmp_path_factory.mktemp("forecasts"))
@@ -49,7 +53,7 @@ def test_follows_trend_and_season_on_the_calendar_from_the_past_alone(study):
     np.testing.assert_allclose(found["y"], TRUTH[120:], rtol=0.15)
     band = study.forecast(12, intervals=True)
     assert ((band["y_low"] < TRUTH[120:]) & (TRUTH[120:] < band["y_high"])).mean() > 0.8
-    errors = rolled_errors(study.recipe, 12)
+    errors = errors_by_distance(study.recipe)
     assert errors["network_rmse"].mean() < errors["last_season_rmse"].mean()
     assert errors["last_value_rmse"].iloc[-1] == errors["last_season_rmse"].iloc[-1]
     with pytest.raises(BadInput, match="horizon"):
@@ -99,13 +103,55 @@ def test_a_season_is_compared_with_the_weighted_mean_of_those_that_there_are():
         assert found[at] == pytest.approx(steps[at] - np.average(before, weights=0.7 ** np.arange(len(before))))
 
 
+@pytest.mark.parametrize("differences", [(1,), (1, 4)])
+def test_a_drift_counts_as_far_as_the_latest_spans_agree(differences):
+    values = (0.3 + NOISE[0, :60]).cumsum()
+    feature = Feature("y", differences=differences, drift_span=4)
+    found, steps = encode([feature], pd.DataFrame({"y": values}), np.arange(60))[:, 0], np.r_[np.nan, np.diff(values)]
+    assert np.isnan(found[: feature.reach]).all()
+    for at in range(feature.reach, 60):
+        starts = np.arange(at - 4, 0, -4)
+        drifts = np.array([steps[start : start + 4].mean() for start in starts])
+        weights = 0.85 ** np.arange(len(drifts[:8]))
+        expected = np.average(drifts[:8], weights=weights) ** 3 / np.average(drifts[:8] ** 2, weights=weights)
+        if feature.season:
+            expected += np.average((steps[starts] - drifts)[:6], weights=0.7 ** np.arange(len(starts[:6])))
+        assert found[at] == pytest.approx(steps[at] - expected)
+
+
+def test_a_line_with_a_season_goes_on_exactly_and_growth_that_has_ended_stays_ended(tmp_path):
+    line = 50 + 2.0 * T + 9 * np.sin(T * np.pi / 6)
+    study = swept(SALES.assign(y=line[:120]), tmp_path, "problem.logarithm=false")
+    np.testing.assert_allclose(study.forecast(12)["y"], line[120:], rtol=1e-6)
+    ended = 100 + np.minimum(T[:120], 24) + 0.05 * NOISE[0, :120].cumsum()  # it grew by 1 a month
+    np.testing.assert_allclose(swept(SALES.assign(y=ended), tmp_path).forecast(24)["y"], ended[-1], atol=1)
+
+
+def test_a_rolled_forecast_is_the_one_that_its_history_alone_would_give(study):
+    fit, table = study.recipe.folds[-1], study.recipe.table
+    found, history = rolled(table, [fit], 3).network, SALES.drop(index=[50, 115])
+    assert fit.rows.validation[0] < fit.predictor.outputs[0].longest_reach  # so some earlier seasons are unknown
+    for origin, first in enumerate(fit.rows.validation):
+        if table.periods[first] == table.periods[first - 1] + 1:
+            np.testing.assert_allclose(found[origin], fit.predictor.forecast(history[:first], 3))
+
+
+def test_a_series_that_returns_to_its_level_keeps_it():
+    noise = np.random.default_rng(2).normal(size=300)
+    frame = pd.DataFrame({"month": pd.date_range("1990-01-01", periods=300, freq="MS"), "y": noise})
+    assert problem(frame).coding.outputs[0].differences == ()
+    assert problem(frame.assign(y=noise + 3 * np.sin(np.arange(300) * np.pi / 6))).coding.outputs[0].differences == (
+        12,
+    )
+
+
 def test_three_years_show_a_season_and_a_random_walk_has_none():
     assert problem(SALES[:36]).coding.outputs[0].season == 12
     assert problem(SALES.assign(y=NOISE[0, :120].cumsum())).coding.outputs[0].differences == (1,)
 
 
 def test_the_headline_has_the_errors_further_ahead_and_says_if_a_naive_forecast_wins(study):
-    model, errors = study.recipe.plan.recommendation, rolled_errors(study.recipe, 12)
+    model, errors = study.recipe.plan.recommendation, errors_by_distance(study.recipe)
     [ahead] = model.ahead
     pooled = np.average(errors.filter(like="rmse") ** 2, axis=0, weights=errors["forecasts"]) ** 0.5
     np.testing.assert_allclose([ahead.rmse, ahead.naive["the last value"], ahead.naive["the last season"]], pooled)
@@ -114,12 +160,15 @@ def test_the_headline_has_the_errors_further_ahead_and_says_if_a_naive_forecast_
     assert "has been the better forecast" in headline(study.recipe.plan, beaten)[-1]
 
 
-@pytest.mark.parametrize(("linear", "place"), [(1.09, 1), (1.11, 0)])
-def test_hidden_units_must_clearly_beat_a_linear_forecast(study, linear, place):
+@pytest.mark.parametrize(
+    ("rows", "linear", "place"), [(4000, 1.09, 1), (4000, 1.11, 0), (100, 1.29, 1), (100, 1.31, 0)]
+)
+def test_hidden_units_must_clearly_beat_a_linear_forecast(study, rows, linear, place):
     [arena], table = study.recipe.plan.arenas, study.recipe.table
+    folds = (replace(table.rows, validation=np.arange(rows // 2)),) * 2
     ranked = [(1.0, replace(arena, network=Network((3, 2, 1)))), (linear, arena)]
     for own, expected in ((table, place), (replace(table, lagged=()), 0)):
-        assert _chosen(ranked, {arena.problem.digest: Folded(own, (), (), None, None)}) == expected
+        assert _chosen(ranked, {arena.problem.digest: Folded(own, folds, (), None, None)}) == expected
 
 
 def test_auto_leaves_other_tables_alone():

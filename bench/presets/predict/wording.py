@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import cast
 
 from bench.phrases import count, listed
-from bench.records import LINEAR_MARGIN, WEIGHT_DECAY, Configuration, ModelError, Plan, Recommendation
+from bench.records import WEIGHT_DECAY, Configuration, ModelError, Plan, Recommendation, linear_margin
 from bench.records.facts import reference_names
 from bench.report.names import printed_names
 from bench.report.numbers import error, setting
@@ -99,8 +99,9 @@ def choice(plan: Plan, model: Recommendation) -> Iterator[str]:
         yield f"It is the only recipe, and was scored {how}."
     elif _passes_over(model):
         yield (
-            f"Its {MEASURES[arena.stop.metric].label} was within {LINEAR_MARGIN:.0%} of the lowest of {recipes}, which "
-            f"were compared {how}. A linear model is then preferred, being steadier many periods ahead."
+            f"Its {MEASURES[arena.stop.metric].label} was within {linear_margin(model.validated_rows):.0%} of the "
+            f"lowest of {recipes}, which were compared {how}. A linear model is then preferred, being steadier many "
+            "periods ahead."
         )
     else:
         yield f"It had the lowest {MEASURES[arena.stop.metric].label} of {recipes}, which were compared {how}."
