@@ -29,7 +29,7 @@ def questions(analysis: Analysis) -> list[Question]:
     return [Question("choice", "How was the model chosen?", ("preset",), ("candidates", "model")), TUNING]
 
 
-def verdict(analysis: Analysis, paragraphs: list[Paragraph]) -> list[Paragraph]:
+def verdict(analysis: Analysis, paragraphs: Iterator[Paragraph]) -> list[Paragraph]:
     """The runs of the folds are there to choose by. What is said of single runs would not hold for the model."""
     plan, model = analysis.plan, analysis.plan.recommendation
     # The page has the notes in its answer, and asks no question on their topic. `study.verdict` takes them from here.
