@@ -44,8 +44,10 @@ class Postgres:
     @contextmanager
     def frozen(self):
         """The system still accepts connections and data for it."""
+        # The server is stopped first and goes on last, or it would reap a child that is ending while we signal it.
         self.process.suspend()
-        processes = [self.process, *self.process.children()]
+        until(lambda: self.process.status() == psutil.STATUS_STOPPED)
+        processes = [*self.process.children(), self.process]
         try:
             for each in processes:
                 each.suspend()
