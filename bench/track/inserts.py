@@ -11,7 +11,6 @@ import numpy as np
 from bench.track.backend import NAME, STUDY, Column, Entries
 
 _MOST_VALUES = 32_766  # in a statement
-_MOST_SELECTS = 400
 
 
 def insert_runs(
@@ -37,10 +36,15 @@ def insert_runs(
     )
 
     def spread(into: str, keys: Sequence[tuple[str, str]], rest: str = "") -> None:
-        for start in range(0, len(keys), _MOST_SELECTS):
-            some = keys[start : start + _MOST_SELECTS]
-            selects = (f"SELECT c0, ?, {column}{rest} FROM {runs} WHERE {column} NOT NULL" for _, column in some)
-            db.execute(f"INSERT {into} {' UNION ALL '.join(selects)}", [key for key, _ in some])
+        """Run by run, and each run's keys in order, so that the indexes grow at their ends."""
+        if keys := sorted(keys):
+            names = ", ".join(f"(?, {place})" for place in range(len(keys)))
+            cases = " ".join(f"WHEN {place} THEN {column}" for place, (_, column) in enumerate(keys))
+            db.execute(
+                f"INSERT {into} SELECT c0, column1, CASE column2 {cases} END AS cell{rest} "
+                f"FROM {runs} CROSS JOIN (VALUES {names}) WHERE cell NOT NULL",
+                [key for key, _ in keys],
+            )
 
     spread("OR REPLACE INTO params (run_uuid, key, value)", params)
     spread("OR REPLACE INTO tags (run_uuid, key, value)", [*tags, (NAME, "c1")])
