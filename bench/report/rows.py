@@ -112,8 +112,9 @@ def costs(table: pd.DataFrame, canvas: Canvas, cost: str) -> Figure:
             points = canvas.looks[name].points(size)
             points.update(markeredgewidth=0.45, alpha=alpha)
             axes.plot(values, row + 0.64 * jitter(len(values)), **dots, **points)
+            # Above all the dots, which then make one bitmap and not one for each row.
             if (median := runs["median"].iloc[0]) < math.inf:
-                axes.plot([max(median, low)] * 2, [row - 0.42, row + 0.42], color=INK)
+                axes.plot([max(median, low)] * 2, [row - 0.42, row + 0.42], color=INK, zorder=2.1)
             if unsolved := len(runs) - len(values):
                 across = 0.885 + 0.1 * (np.arange(unsolved) + 0.5) / unsolved
                 crosses = CROSS | dots
