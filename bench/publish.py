@@ -36,26 +36,40 @@ class Published:
         return self.analysed()
 
 
+def drawers_for(settings: ReportSettings, recommends: bool, n_jobs: int = -1) -> Drawers:
+    """A model's report has too few figures to repay a helper's start."""
+    return Drawers(helper_count(n_jobs) if settings.enabled and not recommends else 0)
+
+
 def _write(
     analysed: Callable[[], Analysis],
     folder: Path,
     key: str,
     announce: Callable[[str], None],
-    helpers: int,
+    drawers: Drawers,
     private: Files,
+    meanwhile: Callable[[], None],
 ) -> list[str]:
     """Nothing in the folder is touched until all is drawn."""
-    with Drawers(helpers) as drawers:  # they start up during the analysis
+    with drawers:
+        drawers.start()  # during the analysis
         from bench.analyse.files import csv_files
         from bench.report.console import console
 
         analysis = analysed()
         announce(verdict := console(analysis))
-        files = csv_files(analysis)
+        files = {}
+
+        @cache
+        def csvs() -> dict[str, bytes]:
+            meanwhile()
+            return csv_files(analysis)
+
         if analysis.settings.enabled:
             from bench.report.render import render
 
-            files = render(analysis, files, drawers) | files
+            files = render(analysis, csvs, drawers)
+    files |= csvs()
     files |= {name: data for name, data in private().items() if name.startswith(PRIVATE)}
     return manifest.update(folder, files, key, verdict, keep_others=not analysis.settings.enabled)
 
@@ -74,12 +88,14 @@ def publish(
     folder: Path,
     settings: ReportSettings,
     announce: Callable[[str], None] | None = None,
-    n_jobs: int = -1,
+    drawers: Drawers | None = None,
     private: Files = dict,
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> Published:
     """Write the CSV files and, if enabled, the report. What is there already and up to date costs nothing.
 
     The verdict goes to `announce` as soon as it is known, or else heads the console's text.
+    `meanwhile` is other work for this process, to be done while helpers keep the other cores busy.
     """
     lines: list[str] = []
 
@@ -96,9 +112,8 @@ def publish(
     key, listed, notes = manifest.key_of(results, settings), manifest.read(folder), []
     changed = key != listed.key or not all((folder / name).is_file() for name in listed.files)
     if changed:
-        # A model's report has too few figures to repay a helper's start.
-        helpers = helper_count(n_jobs) if settings.enabled and not results.plan.recommendation else 0
-        notes = _write(analysed, folder, key, say, helpers, private)
+        drawers = drawers or drawers_for(settings, recommends=bool(results.plan.recommendation))
+        notes = _write(analysed, folder, key, say, drawers, private, meanwhile)
         listed = manifest.read(folder)
     else:
         say(listed.console)

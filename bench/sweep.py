@@ -22,7 +22,7 @@ from bench.execute.runner import Runner
 from bench.execute.worker import Workload
 from bench.model import private_files
 from bench.plan.request import Request
-from bench.publish import Published, publish
+from bench.publish import Published, drawers_for, publish
 from bench.recommend import recommend
 from bench.records import Plan, Results
 from bench.report.manifest import write_files
@@ -31,6 +31,7 @@ from bench.track import Tracked, Tracker
 from bench.track.attachments import Attachments
 
 _MOST_INPUTS_NAMED = 40
+_MANY_RULES = 12  # so many take about as long to load as a helper that draws takes to start
 
 
 @dataclass(frozen=True)
@@ -60,11 +61,15 @@ def sweep(request: Request) -> Outcome:
     if not store.exists() and any(workload.sources.values()):
         compile_once()  # so that a user's rule that is refused leaves no study behind
 
-    with _resume_hint_on_ctrl_c(), store.locked():
+    drawers = drawers_for(request.plan.report, bool(request.folded), request.parallel.n_jobs)
+    with _resume_hint_on_ctrl_c(), store.locked(), drawers:
         with tracker.following(), contextlib.ExitStack() as pools:
 
             def start() -> Pool:
+                if len(workload.sources) >= _MANY_RULES:
+                    drawers.start(1)  # on a core that would be idle
                 compile_once()
+                drawers.wait_until_idle()  # runs are about to be timed
                 return pools.enter_context(open_pool(request.parallel, workload))
 
             runner = Runner(store, start)
@@ -73,15 +78,14 @@ def sweep(request: Request) -> Outcome:
         with short_gil_waits():  # tracking goes on in a thread
             store.merge()
             results = store.results()
-            with Attachments(results) as attachments:
-                if runner.trained:
-                    attachments.prepare()  # while tracking keeps another core busy. After the report, it would be idle
-                announce = functools.partial(print, flush=True)
-                private = functools.partial(private_files, store, results.plan, results.plan.report.enabled)
-                settings, n_jobs = results.plan.report, request.parallel.n_jobs
-                published = publish(results, store.folder, settings, announce, n_jobs, private)
+            announce = functools.partial(print, flush=True)
+            private = functools.partial(private_files, store, results.plan, results.plan.report.enabled)
+            with Attachments(results) as files:
+                published = publish(
+                    results, store.folder, results.plan.report, announce, drawers, private, files.prepare
+                )
                 announce(published.console)
-                tracked = tracker.finish(published, attachments)
+                tracked = tracker.finish(published, files)
         print(tracked.message, flush=True)
     runner.raise_for_crashes()
     return Outcome(results, published, tracked, runner.trained)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import multiprocessing.connection
 import os
 import pickle
 import subprocess
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from bench.report.chart import Chart
 
 _MOST_HELPERS = 7  # each takes 130 MB, and as long to start as four figures take to draw
+_START_SECONDS = 10
 _SERVE = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
@@ -50,15 +52,23 @@ class Drawers:
         self._ready: list[threading.Thread] = []  # of the helpers that have started up
 
     def __enter__(self) -> Self:
+        return self
+
+    def start(self, most: int = _MOST_HELPERS) -> None:
+        """Have so many helpers start up, with those that already have."""
         command, pipe = [sys.executable, "-P", "-c", _SERVE, *map(str, sys.path)], subprocess.PIPE
         with contextlib.suppress(OSError):
-            for _ in range(self._count):
+            while len(self._helpers) < min(most, self._count):
                 # In a session of its own, it does not hear Ctrl-C.
                 helper = subprocess.Popen(
                     command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, start_new_session=True
                 )
                 self._helpers.append(helper)
-        return self
+
+    def wait_until_idle(self) -> None:
+        """Each is, once it has said that it is ready."""
+        for helper in self._helpers:
+            multiprocessing.connection.wait([helper.stdout.fileno()] if helper.stdout else [], _START_SECONDS)
 
     def __exit__(self, *_: object) -> None:
         self._waiting.clear()
@@ -66,13 +76,14 @@ class Drawers:
             helper.kill()
         for thread in self._threads:
             thread.join()
-        for helper in self._helpers:
-            with contextlib.suppress(BrokenPipeError), helper:  # closes its pipes
+        while self._helpers:
+            with contextlib.suppress(BrokenPipeError), self._helpers.pop():  # closes its pipes
                 pass
 
     def begin(self, charts: Mapping[str, Chart]) -> None:
         # The largest first, so that all end at about the same time.
         self._charts, self._waiting = charts, deque(sorted(charts, key=lambda name: -len(charts[name].data)))
+        self.start()
         for helper in self._helpers:
             thread = threading.Thread(target=self._feed, args=[helper], daemon=True)
             thread.start()

@@ -1,6 +1,6 @@
 """All the files of a report, as bytes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from bench.analyse import to_csv
 from bench.analyse.analysis import Analysis
@@ -17,15 +17,15 @@ from bench.report.tables import tables
 from bench.report.verdict import verdict
 
 
-def render(analysis: Analysis, csvs: Mapping[str, bytes], drawers: Drawers | None = None) -> dict[str, bytes]:
-    """By their paths in the study's folder. The page offers the `csvs` for download."""
-    made, asked, drawers = answer(analysis), questions(analysis), drawers or Drawers(0)
+def render(analysis: Analysis, csvs: Callable[[], Mapping[str, bytes]], drawers: Drawers) -> dict[str, bytes]:
+    """By their paths in the study's folder. The page offers the `csvs`, which are made while the helpers draw."""
+    made, asked = answer(analysis), questions(analysis)
     every = charts(analysis, brief=True)
     shown = next((name for name in every if name in (made.figure, f"{made.figure}-1")), None)
     found = {name: chart for name, chart in every.items() if name == shown or question_of(name, asked)}
     drawers.begin(found)
 
-    files = {"tables/references.bib": bibliography(analysis).encode()}
+    offered, files = csvs(), {"tables/references.bib": bibliography(analysis).encode()}
     first = [made.table] if made.table else []
     others = [each for each in tables(analysis) if question_of(each.name, asked)]
     others = [each for each in others if each.name not in (table.name for table in first)]
@@ -57,4 +57,4 @@ def render(analysis: Analysis, csvs: Mapping[str, bytes], drawers: Drawers | Non
     opening = [*warnings(paragraphs), made.question, " ".join(made.sentences), " ".join(made.notes)]
     floats = {each.title: each.floats for each in (top, *sections)}
     files[archive.NAME] = archive.latex_archive(analysis.plan.name, opening, floats, files)
-    return {"report.html": page(analysis, made, paragraphs, top, sections, {**csvs, **files}).encode(), **files}
+    return {"report.html": page(analysis, made, paragraphs, top, sections, {**offered, **files}).encode(), **files}

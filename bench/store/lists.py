@@ -43,7 +43,7 @@ class Blocks:
 
     def take(self, rows: NDArray[np.intp]) -> pa.Array:
         """A negative row gives null."""
-        first_rows, wanted = np.array(self._first_rows), np.unique(rows[rows >= 0])
+        first_rows, wanted = np.array(self._first_rows), np.sort(rows[rows >= 0])
         blocks, starts = np.unique(first_rows.searchsorted(wanted, "right") - 1, return_index=True)
         pieces = [
             _unpacked(weakref.ref(self), block).take(within - first_rows[block])

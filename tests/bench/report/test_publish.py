@@ -79,6 +79,8 @@ def test_helpers_draw_the_same_bytes_as_this_process(results):
 
     found = charts(analyse(results, ON))
     with drawers.Drawers(2) as pool:
+        pool.start(1)
+        pool.wait_until_idle()  # which must not use up its word that it is ready
         pool.begin(found)
         wait_for(lambda: len(pool._drawn) == len(found))
         assert pool.finish() == {name: drawers.draw(chart) for name, chart in found.items()}
@@ -116,8 +118,8 @@ def test_what_a_helper_cannot_draw_is_drawn_here(results):
 def test_helpers_of_a_script_without_a_guard_end_with_it(ending, tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
-        "import time\nfrom bench.report.drawers import Drawers\nwith Drawers(2):\n"
-        "    print('begun', flush=True)\n    time.sleep(100)\n"
+        "import time\nfrom bench.report.drawers import Drawers\nwith Drawers(2) as drawers:\n"
+        "    drawers.start()\n    print('begun', flush=True)\n    time.sleep(100)\n"
     )
     with subprocess.Popen([sys.executable, script], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         assert process.stdout.readline() == b"begun\n"
