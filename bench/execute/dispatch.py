@@ -25,7 +25,7 @@ from bench.execute.worker import Chunk
 Owner = TypeVar("Owner")
 
 # A chunk costs a few milliseconds of Python, and is lost whole if the sweep is killed.
-_SHORTEST_SECONDS, _LONGEST_SECONDS = 0.01, 0.25
+_SHORTEST_SECONDS, _LONGEST_SECONDS = 0.01, 0.5
 _MOST_RUNS, _MOST_WEIGHTS = 2_000, 2_000_000
 _TICK_SECONDS = 0.1
 _GRACE_SECONDS = 0.4

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from mlp.training import Batch
 
 # A chunk that turns out slow is cut short, so that its finished runs get stored and the rest get spread.
-_LONGEST_CHUNK_SECONDS = 0.5
+_LONGEST_CHUNK_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
