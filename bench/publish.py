@@ -42,36 +42,36 @@ def drawers_for(settings: ReportSettings, recommends: bool, n_jobs: int = -1) ->
 
 
 def _write(
-    analysed: Callable[[], Analysis],
+    so_far: Published,
     folder: Path,
-    key: str,
     announce: Callable[[str], None],
     drawers: Drawers,
     private: Files,
-    meanwhile: Callable[[], None],
+    meanwhile: Callable[[Published], None],
 ) -> list[str]:
     """Nothing in the folder is touched until all is drawn."""
     with drawers:
         drawers.start()  # during the analysis
         from bench.analyse.files import csv_files
+        from bench.report.answering import answer
         from bench.report.console import console
 
-        analysis = analysed()
-        announce(verdict := console(analysis))
+        made = answer(analysis := so_far.analysis)
+        announce(verdict := console(analysis.plan, made))
         files = {}
 
         @cache
         def csvs() -> dict[str, bytes]:
-            meanwhile()
+            meanwhile(so_far)
             return csv_files(analysis)
 
         if analysis.settings.enabled:
             from bench.report.render import render
 
-            files = render(analysis, csvs, drawers)
+            files = render(analysis, made, csvs, drawers)
     files |= csvs()
     files |= {name: data for name, data in private().items() if name.startswith(PRIVATE)}
-    return manifest.update(folder, files, key, verdict, keep_others=not analysis.settings.enabled)
+    return manifest.update(folder, files, so_far.key, verdict, keep_others=not analysis.settings.enabled)
 
 
 def _file_list(heading: str, folder: Path, names: Iterable[str]) -> list[str]:
@@ -90,12 +90,12 @@ def publish(
     announce: Callable[[str], None] | None = None,
     drawers: Drawers | None = None,
     private: Files = dict,
-    meanwhile: Callable[[], None] = lambda: None,
+    meanwhile: Callable[[Published], None] = lambda _: None,
 ) -> Published:
     """Write the CSV files and, if enabled, the report. What is there already and up to date costs nothing.
 
     The verdict goes to `announce` as soon as it is known, or else heads the console's text.
-    `meanwhile` is other work for this process, to be done while helpers keep the other cores busy.
+    `meanwhile` is given the analysis, with no files as yet, while helpers that draw keep the other cores busy.
     """
     lines: list[str] = []
 
@@ -113,7 +113,8 @@ def publish(
     changed = key != listed.key or not all((folder / name).is_file() for name in listed.files)
     if changed:
         drawers = drawers or drawers_for(settings, recommends=bool(results.plan.recommendation))
-        notes = _write(analysed, folder, key, say, drawers, private, meanwhile)
+        so_far = Published(results, (), (), "", key, changed, analysed)
+        notes = _write(so_far, folder, say, drawers, private, meanwhile)
         listed = manifest.read(folder)
     else:
         say(listed.console)

@@ -81,9 +81,8 @@ def sweep(request: Request) -> Outcome:
             announce = functools.partial(print, flush=True)
             private = functools.partial(private_files, store, results.plan, results.plan.report.enabled)
             with Attachments(results) as files:
-                published = publish(
-                    results, store.folder, results.plan.report, announce, drawers, private, files.prepare
-                )
+                prepare = functools.partial(tracker.prepare, files)
+                published = publish(results, store.folder, results.plan.report, announce, drawers, private, prepare)
                 announce(published.console)
                 tracked = tracker.finish(published, files)
         print(tracked.message, flush=True)

@@ -2,8 +2,8 @@
 
 import textwrap
 
-from bench.analyse.analysis import Analysis
-from bench.report.answering import answer
+from bench.records import Plan
+from bench.report.answer import Answer
 from bench.report.caveats import giveaways
 from bench.report.table import as_text
 from bench.report.wording import printable
@@ -17,10 +17,9 @@ def _wrapped(text: str, later: str = "") -> str:
     )
 
 
-def console(analysis: Analysis) -> str:
-    made = answer(analysis)
+def console(plan: Plan, made: Answer) -> str:
     blocks = [
-        _wrapped(" ".join(giveaways(analysis.plan))),
+        _wrapped(" ".join(giveaways(plan))),
         "\n".join(_wrapped(text) for text in (made.question, " ".join(made.sentences)) if text),
         f"{as_text(made.table)}\n{_wrapped(made.table.note)}" if made.table else "",
         "\n".join(_wrapped(f"{aim}: {text}", "  ") for aim, text in made.choices),

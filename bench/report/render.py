@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from bench.analyse import to_csv
 from bench.analyse.analysis import Analysis
 from bench.report import archive
-from bench.report.answering import answer, warnings
+from bench.report.answer import Answer
+from bench.report.answering import warnings
 from bench.report.bibliography import bibliography
 from bench.report.drawers import Drawers
 from bench.report.gallery import charts
@@ -17,9 +18,11 @@ from bench.report.tables import tables
 from bench.report.verdict import verdict
 
 
-def render(analysis: Analysis, csvs: Callable[[], Mapping[str, bytes]], drawers: Drawers) -> dict[str, bytes]:
+def render(
+    analysis: Analysis, made: Answer, csvs: Callable[[], Mapping[str, bytes]], drawers: Drawers
+) -> dict[str, bytes]:
     """By their paths in the study's folder. The page offers the `csvs`, which are made while the helpers draw."""
-    made, asked = answer(analysis), questions(analysis)
+    asked = questions(analysis)
     every = charts(analysis, brief=True)
     shown = next((name for name in every if name in (made.figure, f"{made.figure}-1")), None)
     found = {name: chart for name, chart in every.items() if name == shown or question_of(name, asked)}

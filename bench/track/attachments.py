@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Collection
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 
@@ -20,10 +20,8 @@ class Attachments(ExitStack):
         self.results = results
         self._trials: dict[str, Path] = {}
 
-    def prepare(self) -> None:
-        """Make them all now. A fault is met again when they are needed, and told then."""
-        with suppress(OSError):
-            _ = self.packed, self.trials([each.id for _, each in self.results.plan.configurations()])
+    def make_all(self) -> None:
+        _ = self.packed, self.trials([each.id for _, each in self.results.plan.configurations()])
 
     @cached_property
     def packed(self) -> Path:

@@ -49,6 +49,7 @@ class Tracker:
         self._store, self._uri, self._experiment = store, uri, experiment
         self._place = store.runs_dir.absolute() / EMBEDDED if uri is None else locate(uri)
         self._catch_up: CatchUp | None = None  # the latest
+        self._summarised = ""  # the key of a report whose runs and summaries are all written
         self._thread: threading.Thread | None = None
         self._training_over, self._cancelled = threading.Event(), threading.Event()
 
@@ -73,6 +74,15 @@ class Tracker:
             self._stop(0.25)
             raise
         self._training_over.set()
+
+    def prepare(self, files: Attachments, published: Published) -> None:
+        """Do what needs no file of the report, and waits for nobody. A fault is met again by `finish`."""
+        with suppress(Failure, OSError):
+            files.make_all()
+            if isinstance(self._place, Path) and not (self._thread and self._thread.is_alive()):
+                with self._locked_backend(0, max_wait=0) as backend:
+                    self._write_study(backend, published, files)
+                self._summarised = published.key
 
     def finish(self, published: Published, attachments: Attachments | None = None) -> Tracked:
         """Complete the runs, the parents' summaries and the report. A fault is told in the message, not raised."""
@@ -123,9 +133,10 @@ class Tracker:
             key = digest((LAYOUT, published.key, self._store.parts(), self._store.plans()))[:32]
             if (experiment := backend.find()) and reports.is_logged(backend, key):
                 return experiment
-            catch_up = self._write_study(backend, published, files)
+            if not experiment or self._summarised != published.key:
+                experiment = self._write_study(backend, published, files).experiment_id
             reports.log(backend, key, self._store.folder, published, files.packed)
-            return catch_up.experiment_id
+            return experiment
 
     def _write_study(
         self, backend: Backend, published: Published | None = None, files: Attachments | None = None

@@ -11,10 +11,10 @@ from bench.analyse import analyse, csv_files
 from bench.analyse.paired import holm, wilcoxon_test
 from bench.records import ReportSettings
 from bench.report.answering import whole_verdict
-from bench.report.console import console
 from tests.bench import made_up
 from tests.bench.analyse.overall_simulation import rates
 from tests.bench.made_up import Method
+from tests.bench.report.studies import printed_answer
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -115,7 +115,7 @@ def test_arenas_on_one_problem_count_once():
     analysis = analyse(replace(results, plan=replace(results.plan, arenas=arenas)), ReportSettings())
     assert set(analysis.overall.problems) == {1}
     assert set(analysis.overall_pairs.outcome) == {"too few problems"}
-    assert "nan" not in console(analysis)
+    assert "nan" not in printed_answer(analysis)
 
 
 def test_false_verdicts_and_coverage():

@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from bench.records import Reference
+from bench.report.answering import answer
+from bench.report.console import console
 from tests.bench.made_up import PROBLEM, TUNING, Method, paper, results
 
 NAMES = (
@@ -56,3 +58,7 @@ DEGENERATE = {
     ),
     "paper, nothing solved": lambda: paper(cap=2, restarts=10),
 }
+
+
+def printed_answer(analysis):
+    return console(analysis.plan, answer(analysis))

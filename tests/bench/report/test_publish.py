@@ -166,7 +166,7 @@ def test_missing_files_come_back_and_edits_stay_while_their_files_have_nothing_n
 def quick_report(monkeypatch):
     """A report of a few bytes that follow the runs, for tests that publish many times."""
 
-    def render(analysis, csvs, drawers):
+    def render(analysis, *_):
         runs = len(analysis.runs)
         return {name: f"{name} of {runs}".encode() for name in ("report.html", "tables/a.tex", f"figures/{runs}.svg")}
 
@@ -276,7 +276,7 @@ def test_an_interruption_at_any_rename_leaves_a_report_and_the_next_one_mends_it
 
 
 def test_an_interruption_while_drawing_changes_nothing(original, folder, monkeypatch):
-    def render(analysis, csvs, drawers):
+    def render(analysis, *_):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("bench.report.render.render", render)

@@ -7,13 +7,12 @@ from markdown_it import MarkdownIt
 
 from bench.analyse import analyse
 from bench.report.bibliography import bibliography
-from bench.report.console import console
 from bench.report.latex import escape, table_float
 from bench.report.table import as_markdown
 from bench.report.tables import tables
 from tests.bench import made_up
 from tests.bench.made_up import Method
-from tests.bench.report.studies import DEGENERATE, NAMES, awkward
+from tests.bench.report.studies import DEGENERATE, NAMES, awkward, printed_answer
 
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 
@@ -65,7 +64,10 @@ def test_a_side_that_solved_nothing_gets_no_factor():
 @pytest.mark.parametrize("study", DEGENERATE)
 def test_a_degenerate_study_prints_no_nan(study):
     analysis = analysed(DEGENERATE[study]())
-    printed = [console(analysis), *(show(table) for table in tables(analysis) for show in (as_markdown, table_float))]
+    printed = [
+        printed_answer(analysis),
+        *(show(table) for table in tables(analysis) for show in (as_markdown, table_float)),
+    ]
     assert printed[0]
     assert not re.findall(r"\b(?:nan|NaN|inf|NA)\b", "\n".join(printed))
 
@@ -86,10 +88,10 @@ def test_rows_are_sorted_by_result_under_printed_names():
 
 
 def test_the_console_stays_short_and_sends_no_control_codes():
-    text = console(analysed(made_up.results(200, restarts=2)))
+    text = printed_answer(analysed(made_up.results(200, restarts=2)))
     assert re.search(r"These are \d+ of 200 configurations", " ".join(text.split()))
     assert len(text.splitlines()) < 45
-    assert "\x1b" not in console(analysed(awkward()))
+    assert "\x1b" not in printed_answer(analysed(awkward()))
 
 
 def test_names_stay_text_in_markdown():

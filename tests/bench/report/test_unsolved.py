@@ -10,11 +10,11 @@ from scipy import stats
 from bench.analyse import analyse
 from bench.records import ReportSettings
 from bench.report.answering import whole_verdict
-from bench.report.console import console
 from bench.report.gallery import charts
 from bench.report.tables import tables
 from tests.bench import made_up
 from tests.bench.made_up import PROBLEM, Method
+from tests.bench.report.studies import printed_answer
 
 TAME, WILD = Method("tame"), Method("wild", diverged=1)
 
@@ -61,7 +61,7 @@ def test_one_run_without_a_ratio_makes_it_wilcoxons_test(extreme):
 def test_a_median_that_was_not_reached_says_why(ends, word):
     analysis = analysed(made_up.results([TAME], restarts=6), status=ends)
     assert cells(analysis, "summary")[0][2:] == (word,) * 3
-    assert ("beyond the cap" in " ".join(console(analysis).split())) == (word == "> cap")
+    assert ("beyond the cap" in " ".join(printed_answer(analysis).split())) == (word == "> cap")
     assert (cells(analysis, "seconds")[0][4] == word) == ("reached" not in ends)
 
 
@@ -75,7 +75,7 @@ def test_a_baseline_that_solved_nothing_gives_no_factor(restarts):
     analysis = analysed(made_up.results([WILD, TAME], restarts=restarts))
     assert analysis.speedups.speedup.isna().all()
     assert "speedups-iterations" not in charts(analysis)
-    assert "times as fast" not in " ".join(console(analysis).split())
+    assert "times as fast" not in " ".join(printed_answer(analysis).split())
 
 
 def test_a_value_at_which_nothing_was_solved_is_not_drawn_at_the_cap():

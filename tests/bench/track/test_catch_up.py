@@ -11,6 +11,7 @@ import time
 from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -18,8 +19,11 @@ from filelock import FileLock
 
 import mlp
 from bench.errors import BadInput
+from bench.publish import publish
+from bench.records import ReportSettings
 from bench.store import Store
 from bench.track import Tracker, bulk, database, fetch, tracker
+from bench.track.attachments import Attachments
 from bench.track.catch_up import CatchUp
 from bench.track.connect import connect
 from bench.tracking_uri import to_uri
@@ -258,3 +262,20 @@ def test_a_damaged_blank_database_in_the_cache_is_made_again(tmp_path, monkeypat
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
     monkeypatch.setattr(subprocess, "run", pytest.fail)
     database.ensure(tmp_path / "from the mended cache.db")
+
+
+@pytest.mark.parametrize("lost", [False, True])
+def test_what_is_tracked_before_the_report_is_whole_after_it(tmp_path, lost):
+    store = store_of(tmp_path, RESULTS)
+    early, results = Tracker(store, None), store.results()
+    with Attachments(results) as files:
+        report = publish(results, store.folder, ReportSettings(enabled=False), meanwhile=partial(early.prepare, files))
+        assert count(tmp_path) >= len(RUNS)
+        if lost:
+            (tmp_path / "mlflow.db").unlink()
+        assert early.finish(report, files).missing == 0
+    with connect(tmp_path / "mlflow.db", store.name, tmp_path) as backend:
+        backend.find()
+        finished = [[run.finished for run in backend.logged(level)] for level in ("run", "configuration", "report")]
+    assert finished == [[True] * len(RUNS), [True] * 2, [True]]
+    assert list(fetch(to_uri(tmp_path / "mlflow.db"), store.name).runs["run"]) == list(RUNS)
