@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from bench.analyse.references import Rival, always_defined, beats, error_column, plain_metrics, reference_errors, sign
+from bench.analyse.references import Rival, always_defined, beats, plain_metrics, reference_errors, sign
 from bench.analyse.sample import Sample
+from bench.records import error_column
 
 
 class BestRun(NamedTuple):

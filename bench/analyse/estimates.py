@@ -61,8 +61,11 @@ def success_rate(solved: Flags, units: Integers | None = None) -> Estimate:
     """The share of true values, with Wilson's interval."""
     if not len(solved):
         return Estimate()
-    rate = float(solved.mean())
-    slack = Z**2 * float(_inflation(solved, units)) / len(solved)
+    return wilson(float(solved.mean()), Z**2 * float(_inflation(solved, units)) / len(solved))
+
+
+def wilson(rate: float, slack: float) -> Estimate:
+    """`slack` is the square of the critical value, over the number of independent trials."""
     centre, half = rate + slack / 2, math.sqrt(slack * rate * (1 - rate) + slack**2 / 4)
     low, high = (centre - half) / (1 + slack), (centre + half) / (1 + slack)
     return Estimate(rate, low if rate > 0 else 0.0, high if rate < 1 else 1.0)

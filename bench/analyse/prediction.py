@@ -15,7 +15,6 @@ from bench.analyse.references import (
     Rival,
     beats,
     class_measures,
-    error_column,
     judged_rows,
     metric_on,
     plain_metrics,
@@ -25,6 +24,7 @@ from bench.analyse.references import (
 )
 from bench.analyse.references import Rows as Rows
 from bench.analyse.sample import Sample
+from bench.records import error_column
 
 MEMORISED = 5  # held-out error over training error, each as a share of the error of predicting the mean
 

@@ -87,10 +87,6 @@ def plain_metrics(arena: Arena) -> list[str]:
     return [always_defined() if MEASURES[arena.stop.metric].unit else arena.stop.metric]
 
 
-def error_column(rows: str, measure: str) -> str:
-    return measure if rows == "training" else f"{rows}_{measure}"
-
-
 def class_measures() -> list[str]:
     return [name for name, each in MEASURES.items() if each.classes_only]
 

@@ -16,6 +16,7 @@ from bench.records.arenas import (
     Tuned,
     Tuning,
     Values,
+    error_column,
     in_value_order,
 )
 from bench.records.facts import ProblemFacts, Reference, Score
@@ -46,6 +47,7 @@ __all__ = [
     "Tuned",
     "Tuning",
     "Values",
+    "error_column",
     "in_value_order",
     "linear_margin",
 ]

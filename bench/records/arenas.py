@@ -22,6 +22,11 @@ def in_value_order(value: object) -> tuple[str, float]:
     return ("", value) if isinstance(value, int | float) else (repr(value), 0)
 
 
+def error_column(rows: str, measure: str) -> str:
+    """Its name among a run's stored errors."""
+    return measure if rows == "training" else f"{rows}_{measure}"
+
+
 @dataclass(frozen=True)
 class Stop:
     metric: str
@@ -35,7 +40,7 @@ class Stop:
     @property
     def column(self) -> str:
         """The stored error that the target is on."""
-        return self.metric if self.rows == "training" else f"{self.rows}_{self.metric}"
+        return error_column(self.rows, self.metric)
 
     def error_of(self, reference: Reference) -> float | None:
         score: Score = getattr(reference, self.rows)
