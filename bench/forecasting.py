@@ -98,20 +98,22 @@ def _with_future(recipe: Recipe, index: pd.Index, known: pd.DataFrame | None) ->
             warnings.warn("The model uses no inputs but its targets' past, so the given rows are unused.", stacklevel=2)
         return frame, table.periods
     if known is None:
-        future = frame.set_axis(table.periods).reindex(wanted)[model.known_inputs]
+        rows, places = frame[model.known_inputs], pd.Index(table.periods).get_indexer(pd.Index(wanted))
     else:
-        future = _given(model, recipe, known, index)
-    if future.isna().to_numpy().any():
+        rows, places = _given(model, recipe, known, index)
+    future = rows.reset_index(drop=True).reindex(places)
+    needed = model.known_inputs if places.min() < 0 else model.required_inputs
+    if lacking := [name for name in needed if future[name].isna().any()]:
         raise BadInput(
-            f"This forecast needs {listed(future.columns[future.isna().any()])} for {count(len(index), 'period')} from "
+            f"This forecast needs {listed(lacking)} for {count(len(index), 'period')} from "
             f"{index.astype(str)[0]}. Give a row for each, as in mlpbench predict {recipe.plan.name} FILE or "
             "study.forecast(horizon, known=frame). To do without, sweep again with problem.inputs=[]."
         )
     return pd.concat([frame[:end], future], ignore_index=True), np.r_[table.periods[:end], wanted]
 
 
-def _given(model: Predictor, recipe: Recipe, known: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
-    """Matched by their times if they have any, and else in their order."""
+def _given(model: Predictor, recipe: Recipe, known: pd.DataFrame, index: pd.Index) -> tuple[pd.DataFrame, np.ndarray]:
+    """The rows, and each period's place among them or -1: by their times if they have any, and else in their order."""
     coding, names = recipe.final.problem.coding, {match_key(str(name)) for name in known.columns}
     clock = coding.clock if coding.clock and names >= set(map(match_key, coding.clock.columns)) else None
     inputs = tuple(each for each in coding.inputs if each.column in model.known_inputs)
@@ -119,10 +121,11 @@ def _given(model: Predictor, recipe: Recipe, known: pd.DataFrame, index: pd.Inde
     rows = model_input(known, recipe.table.spec, needed, recipe.table.data.notation).reset_index(drop=True)
     future = replace(model, inputs=list(inputs)).columns(rows)
     if clock is None:
-        return future.reindex(range(len(index)))
+        return future, future.index.get_indexer(pd.RangeIndex(len(index)))
     times = pd.Index(clock.times(rows))
     if times.hasnans or not times.is_unique:
         raise BadInput(f"Each row needs a readable {clock.columns[0]} that no other row has.")
     wanted = np.array([each.timestamp() for each in index] if clock.is_date else index, np.float64)
     step = np.diff(np.r_[recipe.table.data.times, wanted[0]][[_last_known(recipe.table), -1]])[0]
-    return future.set_axis(times).sort_index().reindex(wanted, method="nearest", tolerance=step / 4)
+    future = future.set_axis(times).sort_index()
+    return future, future.index.get_indexer(pd.Index(wanted), method="nearest", tolerance=step / 4)

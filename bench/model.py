@@ -20,6 +20,7 @@ from bench.problems.predictor import probability_columns
 from bench.problems.split import Positions
 from bench.recipe import Fit, Recipe
 from bench.records import Plan
+from bench.rolling import is_rolled
 from bench.store import Store
 
 
@@ -73,7 +74,7 @@ def predict_file(recipe: Recipe, path: Path | None, horizon: int | None, reading
     for note in () if table is None else table.attrs["notes"]:
         warnings.warn(note, stacklevel=2)
     if horizon is not None or (recipe.table.lagged and (table is None or lacks_targets(recipe, table))):
-        return _rounded(forecast(recipe, horizon, table, intervals=True), recipe).reset_index()
+        return _rounded(forecast(recipe, horizon, table, intervals=is_rolled(recipe.table)), recipe).reset_index()
     if table is None:
         own = own_predictions(recipe)
         return own.assign(**dict(_rounded(own.filter(regex="^(?!actual_)"), recipe).items()))

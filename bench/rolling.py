@@ -96,8 +96,8 @@ def with_intervals(found: pd.DataFrame, past: Rolled, outputs: Sequence[Feature]
     columns: dict[str, Array] = {}
     for at, output in enumerate(outputs):
         actual, network, values = past.actual[..., at], past.network[..., at], found[output.column].to_numpy()
-        if is_logged := output.log_floor is not None:
-            actual, network = (np.log(np.where(each > 0, each, np.nan)) for each in (actual, network))
+        if is_logged := output.log_floor is not None and not (actual <= 0).any():  # a miss of a zero is no share
+            actual, network = np.log(actual), np.log(np.where(network > 0, network, np.nan))
         counts = np.isfinite(network - actual).sum(axis=0)
         measured = max(1, int((counts >= max(counts[0] / 2, 1)).sum()))  # further ahead, it widens in proportion
         spread = np.maximum.accumulate(_rms(network - actual)[:measured])

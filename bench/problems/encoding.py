@@ -21,6 +21,9 @@ GAP_LEVELS = ("NA", "None")
 SEASON_WEIGHTS = np.array([0.7**each for each in range(6)])
 DRIFT_WEIGHTS = np.array([0.85**each for each in range(8)])  # of the changes over the latest spans, likewise
 
+# Separate histories, one after another in a frame. A row for each tells which of its periods the series had begun by.
+Windows = NDArray[np.bool_] | None
+
 
 @dataclass(frozen=True)
 class Feature:
@@ -34,6 +37,7 @@ class Feature:
     fill: float | None = None  # the value for a gap. None: the row gets no prediction
     flag: bool = False  # the value is 0 wherever the column has one, so it tells the gaps from the rest
     # For forecasts. In this order, before the scaling:
+    hold: bool = False  # a gap takes the latest value before it, and `fill` only if there is none
     log_floor: float | None = None  # the logarithm is taken, and this stands in for a value that has none
     differences: tuple[int, ...] = ()  # one after the other, each over this many periods; see `season`
     drift_span: int = 0  # a difference over one period loses the steady part of its mean over spans of this length
@@ -101,15 +105,15 @@ def earlier(periods: NDArray[np.int64], lag: int) -> NDArray[np.int64]:
 
 
 def encode(
-    features: Sequence[Feature], frame: pd.DataFrame, periods: NDArray[np.int64], window: int = 0
+    features: Sequence[Feature], frame: pd.DataFrame, periods: NDArray[np.int64], windows: Windows = None
 ) -> NDArray[np.float64]:
     """A row for each of the frame's, with NaN for a gap that has no fill, and for a period that has no row.
 
     An unknown level of a category gets 0 in all its features, which for an input is the training rows' average.
-    With a `window`, the frame is separate histories of so many periods, and only the last row of each is encoded.
+    Of `windows`, only the last rows are encoded.
     """
-    matrix = np.empty((len(periods[last_rows(window)]), len(features)), order="F")
-    for position, (feature, terms) in enumerate(zip(features, _terms(features, frame, periods, window), strict=True)):
+    matrix = np.empty((len(periods[last_rows(windows)]), len(features)), order="F")
+    for position, (feature, terms) in enumerate(zip(features, _terms(features, frame, periods, windows), strict=True)):
         values = sum(terms[1:], terms[0])
         if feature.low is not None:
             values = np.clip(values, feature.low, feature.high)
@@ -117,16 +121,16 @@ def encode(
     return matrix
 
 
-def last_rows(window: int) -> slice:
+def last_rows(windows: Windows) -> slice:
     """Of each window, or all rows if there are no windows."""
-    return slice(window - 1, None, window) if window else slice(None)
+    return slice(None) if windows is None else slice(windows.shape[1] - 1, None, windows.shape[1])
 
 
 def bases(
-    outputs: Sequence[Feature], frame: pd.DataFrame, periods: NDArray[np.int64], window: int = 0
+    outputs: Sequence[Feature], frame: pd.DataFrame, periods: NDArray[np.int64], windows: Windows = None
 ) -> NDArray[np.float64]:
     """For each row and output, what the earlier periods add to a difference."""
-    return np.column_stack([-sum(rest, np.zeros(len(own))) for own, *rest in _terms(outputs, frame, periods, window)])
+    return np.column_stack([-sum(rest, np.zeros(len(own))) for own, *rest in _terms(outputs, frame, periods, windows)])
 
 
 def decode(
@@ -142,10 +146,15 @@ def decode(
 
 
 def _terms(
-    features: Sequence[Feature], frame: pd.DataFrame, periods: NDArray[np.int64], window: int
+    features: Sequence[Feature], frame: pd.DataFrame, periods: NDArray[np.int64], windows: Windows
 ) -> Iterator[list[NDArray[np.float64]]]:
     """For each feature, the columns that add up to its unscaled value. Differences have several."""
-    rows = last_rows(window)
+    rows = last_rows(windows)
+
+    def carried(values: NDArray[np.float64]) -> NDArray[np.float64]:
+        if windows is not None:  # they come with this done, and one must not fill the next
+            return values
+        return values[np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))]
 
     @cache
     def source(lag: int, carry: bool) -> NDArray[np.int64]:
@@ -163,14 +172,15 @@ def _terms(
             values = (number == levels[feature.column].index(feature.level)).astype(np.float64)
             values[number == -1] = feature.offset
             values[number == -2] = np.nan
+        if feature.hold:
+            values = carried(values)
         if feature.fill is not None:
             values = np.where(np.isnan(values), feature.fill, values)
+        if windows is not None:  # what came before the series is no gap to fill
+            values = np.where(windows.ravel(), values, np.nan)
         if feature.log_floor is not None:
             values = np.log(np.where(values <= 0, feature.log_floor, values))
-        past = values
-        if feature.carry and not window:  # a window's gaps are before its series began, and not for another to fill
-            past = values[np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))]
-        past = np.append(past, np.nan)
+        past = np.append(carried(values) if feature.carry else values, np.nan)
 
         def before(lag: int) -> NDArray[np.float64]:
             return past[source(lag, feature.carry)] if lag else values[rows]  # noqa: B023 (called at once)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bench.errors import BadInput
 from bench.phrases import count, listed
-from bench.problems.dataset import Dataset, setting
+from bench.problems.dataset import Dataset, lines, setting
 from bench.problems.encoding import SEASON_WEIGHTS, Feature, weighted_mean
 from bench.problems.spec import ProblemSpec
 from bench.problems.split import Positions
@@ -38,11 +38,13 @@ class Memory:
         return self._differenced(Feature("", max(self.lags, default=1))).reach
 
     def feature(self, plain: Feature, data: Dataset, training: Positions) -> Feature:
-        """A target's class and an input's gaps are taken as they are."""
+        """A target's class is taken as it is."""
         is_class = plain.level is not None and plain.column in data.targets
-        floor = float(data.frame[plain.column].iloc[training].abs().min()) / 2 if plain.column in self.logged else None
-        feature = replace(plain, log_floor=floor if floor is None else floor or 1e-9, carry=True)
-        return feature if plain.flag or is_class else self._differenced(feature)
+        feature = replace(plain, carry=True)
+        if plain.column in self.logged:  # later rows than those that it was chosen on may have no logarithm
+            values = data.frame[plain.column].iloc[training]
+            feature = replace(feature, log_floor=float(values[values > 0].min()) / 2)
+        return feature if is_class else self._differenced(feature)
 
     def _differenced(self, feature: Feature) -> Feature:
         return replace(feature, differences=self.differences, drift_span=self.drift_span)
@@ -62,7 +64,9 @@ def chosen_memory(data: Dataset, spec: ProblemSpec, periods: Positions, season: 
         differences = max((_differences(history[name], season) for name in numbers), key=sum, default=())
     else:
         differences = spec.differences
-    memory = Memory((), differences, tuple(logged), _drift_span(season, differences, len(training)))
+    # The effects of inputs would pass for scatter in the drift, and so a steady trend would be lost.
+    span = 0 if data.inputs else _drift_span(season, differences, len(training))
+    memory = Memory((), differences, tuple(logged), span)
     rows = len(training) + 1 - memory.reach
     return replace(memory, lags=_lags(season, differences, rows) if spec.lags == "auto" else spec.lags)
 
@@ -119,7 +123,7 @@ def _lags(season: int, differences: tuple[int, ...], rows: int) -> tuple[int, ..
     return tuple(lag for lag in range(1, longest + 1) if season <= _LONG_SEASON or lag <= 8 or (lag + 1) % season <= 2)
 
 
-def memory_notes(memory: Memory, spec: ProblemSpec, unknown: tuple[str, ...]) -> Iterator[str]:
+def memory_notes(memory: Memory, data: Dataset, spec: ProblemSpec, unknown: tuple[str, ...]) -> Iterator[str]:
     lags, differences = memory.lags, memory.differences
     typed = str(len(lags)) if lags[-1] == len(lags) else f"[{','.join(map(str, lags))}]"
     values = {
@@ -136,6 +140,12 @@ def memory_notes(memory: Memory, spec: ProblemSpec, unknown: tuple[str, ...]) ->
     yield f"The network learns {learnt}{less}; errors are in the data's own units."
     if chosen := [f"problem.{key}={value}" for key, value in values.items() if getattr(spec, key) == "auto"]:
         yield f"Chosen from the training rows: {listed(chosen)}. Set any of them to choose otherwise."
+    for name in memory.logged:
+        if len(rows := data.frame.index[data.frame[name] <= 0]):
+            yield (
+                f"{name} has no logarithm on {lines(rows)}, after the training rows, and counts there as half its "
+                "least positive value. To forecast values of 0 or less, add problem.logarithm=false."
+            )
     if unknown:
         yield (
             f"Not an input, being unknown when a forecast is made: {listed(unknown)}. Name those that you will know, "

@@ -15,9 +15,11 @@ from numpy.typing import NDArray
 # Relative, because the copy belongs to a package of another name.
 from .dates import Clock
 from .encoding import (
+    GAP_LEVELS,
     NO_NUMBER,
     NO_VALUE,
     Feature,
+    Windows,
     bases,
     decode,
     earlier,
@@ -102,6 +104,12 @@ class Predictor:
         """The columns whose values a forecast needs for the periods to come."""
         return list(dict.fromkeys(each.column for each in self.inputs if each.column not in self.targets))
 
+    @property
+    def required_inputs(self) -> list[str]:
+        """The known ones, but for a category that has been learnt with gaps, such as the names of holidays."""
+        gappy = {each.column for each in self.inputs if each.flag or each.level in GAP_LEVELS}
+        return [name for name in self.known_inputs if not (name in gappy and levels_of(self.inputs, name))]
+
     def forecast(self, history: pd.DataFrame, horizon: int) -> pd.DataFrame:
         """The periods after the last row that has its targets. Any rows after that give their other inputs."""
         if not self.reach or horizon < 1:
@@ -111,7 +119,7 @@ class Predictor:
         if not len(known) or periods[known[-1]] - periods[known[0]] < self.reach - 1:
             raise ValueError(f"A forecast needs the last {self.reach} periods.")
         last = known[-1]
-        given = periods[frame[self.known_inputs].notna().all(axis=1).to_numpy()]
+        given = periods[frame[self.required_inputs].notna().all(axis=1).to_numpy()]
         if self.known_inputs and not np.isin(periods[last] + 1 + np.arange(horizon), given).all():
             raise ValueError(f"Add a row with {', '.join(self.known_inputs)} for each of the next {horizon} periods.")
         return self.continued(frame, periods, periods[[last]], horizon).set_axis(
@@ -131,12 +139,13 @@ class Predictor:
         table = frame[[*self.known_inputs, *targets]].set_axis(periods)
         grid = table.reindex(wanted)
         if any(each.carry for each in self.inputs):
-            grid = table.ffill().reindex(wanted, method="ffill")
-        grid = grid.reset_index(drop=True)
+            held = {each.column for each in (*self.inputs, *self.outputs) if each.hold or each.fill is None}
+            grid = table.apply(lambda own: own.ffill() if own.name in held else own).reindex(wanted, method="ffill")
+        grid, has_begun = grid.reset_index(drop=True), wanted >= periods[0]
         positions, steps = np.arange(len(grid)).reshape(len(origins), -1), []
         for step in range(horizon):
-            window, now = positions[:, step : step + reach + 1].ravel(), positions[:, step + reach]
-            steps.append(self._predict(grid.iloc[window], window, reach + 1))
+            window, now = positions[:, step : step + reach + 1], positions[:, step + reach]
+            steps.append(self._predict(grid.iloc[window.ravel()], window.ravel(), has_begun[window]))
             grid.loc[now, targets] = steps[-1][targets]
         return pd.concat(steps).sort_index().reset_index(drop=True)
 
@@ -175,10 +184,11 @@ class Predictor:
                 columns[name] = (numbers := _numbers(values)).mask(is_code(numbers, self.missing))
         return pd.DataFrame(columns)
 
-    def _predict(self, frame: pd.DataFrame, periods: Integers, window: int = 0) -> pd.DataFrame:
-        values, index = self.scaled_outputs(encode(self.inputs, frame, periods, window)), frame.index[last_rows(window)]
+    def _predict(self, frame: pd.DataFrame, periods: Integers, windows: Windows = None) -> pd.DataFrame:
+        values = self.scaled_outputs(encode(self.inputs, frame, periods, windows))
+        index = frame.index[last_rows(windows)]
         if self.outputs[0].level is None:
-            base = bases(self.outputs, frame, periods, window) if self.outputs[0].carry else None
+            base = bases(self.outputs, frame, periods, windows) if self.outputs[0].carry else None
             return pd.DataFrame(decode(self.outputs, values, base), index, self.targets)
         classes = np.array([each.level for each in self.outputs], dtype=object)[values.argmax(axis=1)]
         classes[np.isnan(values).any(axis=1)] = None

@@ -80,7 +80,7 @@ def _for_forecasts(data: Dataset, asked: ProblemSpec, periods: Positions) -> Spl
     training = split(replace(data, in_time=True), replace(asked, lags=()), periods, ()).training
     calendar = periods_and_season(data, training)
     memory = chosen_memory(data, asked, periods, calendar[1] if calendar else 1, training)
-    data = replace(data, notes=(*data.notes, *memory_notes(memory, asked, unknown)))
+    data = replace(data, notes=(*data.notes, *memory_notes(memory, data, asked, unknown)))
     spec = replace(asked, lags=memory.lags)
     rows = split(data, spec, periods, (), memory.reach)
     found = giveaways(data, rows.training, is_series=True)

@@ -45,7 +45,8 @@ def fit_inputs(
     """Standardised numbers, centred one-hot categories and flags for gaps, for each column and lag that varies."""
     plain = [each for name, lag in columns for each in _features(data, name, lag, training)]
     filled = set(data.inputs if fill else ())
-    flagged = filled - {each.column for each in plain if each.level in GAP_LEVELS}
+    held = {name for name in filled if memory and _moves_slowly(data, name, training)}
+    flagged = filled - held - {each.column for each in plain if each.level in GAP_LEVELS}
     gappy = data.frame.isna().any()
     plain += [Feature(name, lag, fill=1.0, flag=True) for name, lag in columns if name in flagged and gappy[name]]
     if len(plain) > MAX_COLUMNS or len(plain) * len(data.frame) > MAX_CELLS:
@@ -58,8 +59,9 @@ def fit_inputs(
         plain = [memory.feature(each, data, training) for each in plain]
         for at, each in enumerate(plain):  # gaps are filled before differences are taken
             if each.column in filled and not each.flag:
-                usual = 0.0 if each.level is not None else data.frame[each.column].iloc[training].mean()
-                plain[at] = replace(each, fill=float(usual))
+                own, hold = data.frame[each.column].iloc[training].dropna(), each.column in held
+                usual = 0.0 if each.level is not None else own.iloc[0] if hold else own.mean()
+                plain[at] = replace(each, fill=float(usual), hold=hold)
     for feature, whole in zip(plain, encode(plain, data.frame, periods).T, strict=True):
         values = whole[training]
         gaps = np.isnan(values)
@@ -92,6 +94,12 @@ def _features(data: Dataset, name: str, lag: int, training: Positions) -> list[F
     if len(levels) > MAX_LEVELS:
         raise BadInput(f"{name} has {len(levels):,} different values, and the limit for a category is {MAX_LEVELS}.")
     return [Feature(name, lag, level) for level in levels]
+
+
+def _moves_slowly(data: Dataset, name: str, training: Positions) -> bool:
+    """Whether it is a number that the value before tells better than the mean does."""
+    values = data.frame[name].iloc[training].dropna()
+    return not data.is_category(name) and bool(values.diff().abs().mean() < (values - values.mean()).abs().mean())
 
 
 def _is_constant(values: Array) -> bool:

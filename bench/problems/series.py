@@ -95,7 +95,7 @@ def in_time(data: Dataset, timeline: Timeline, spec: ProblemSpec) -> Dataset:
         if not timeline.orderliness or np.isnan(timeline.times).mean() >= 0.5:
             return data
     if timeline.refusal:
-        raise BadInput(timeline.refusal)
+        raise BadInput(str(timeline.refusal))
     order = timeline.oldest_first()
     how = "in order of" if (np.diff(order) > 0).all() else "sorted by"
     notes = [*data.notes, f"The rows are {how} {listed(timeline.clock.columns)}."]

@@ -7,6 +7,7 @@ import pytest
 
 import bench
 from bench.errors import BadInput
+from bench.model import predict_file
 from bench.presets.predict.wording import headline
 from bench.problems import Problem, ProblemSpec, prepare
 from bench.problems.dates import Clock
@@ -82,6 +83,49 @@ def test_a_named_input_is_asked_for_and_used(tmp_path):
         study.recipe.final.predictor.predict(unplanned, {"horizon": 3})
 
 
+def test_a_trend_goes_on_beside_inputs_with_gaps_and_forecasts_read_them_as_training_does(tmp_path):
+    size, fair = 500 + 2 * T + NOISE[1].cumsum(), np.where(T % 5 == 2, "fair", None)
+    whole = WHOLE.assign(size=size, fair=fair, y=T + 3 * size + 20 * (T % 5 == 2) + 0.1 * NOISE[0])[:60]
+    history, plans = whole[:48].assign(size=np.where(T[:48] == 0, np.nan, size[:48])), whole[48:].drop(columns="y")
+    study = swept(history, tmp_path, "problem.inputs=[size,fair]", "problem.logarithm=false", "problem.differences=1")
+    model = study.recipe.final.predictor
+    with pytest.warns(UserWarning, match="fair has a gap"):
+        found = study.forecast(12, plans)
+    np.testing.assert_allclose(found["y"], whole["y"][48:], atol=1)
+    pd.testing.assert_frame_equal(model.forecast(pd.concat([history, plans]), 12), found)
+    with (
+        pytest.raises(BadInput, match="needs (size and fair|fair and size) for 13"),
+        pytest.warns(UserWarning, match="a gap"),
+    ):
+        study.forecast(13, plans)
+    gappy = history.assign(size=history["size"].mask(T[:48] == 46))
+    filled = gappy.assign(size=gappy["size"].ffill())
+    pd.testing.assert_frame_equal(model.predict(gappy), model.predict(filled))
+    assert model.forecast(gappy.assign(y=gappy["y"][:47]), 1)["y"].item() == pytest.approx(
+        model.predict(gappy)["y"][47]
+    )
+
+
+def test_an_input_is_not_made_up_for_the_seasons_before_a_short_series(tmp_path):
+    history = WHOLE.assign(price=T + NOISE[1], y=TRUTH + 5 * (T + NOISE[1]))[:48]
+    model = swept(history, tmp_path, "problem.inputs=[price]", "problem.differences=[1,12]").recipe.final.predictor
+    ahead = model.forecast(history.assign(y=history["y"][:47]), 1)
+    assert ahead["y"].item() == pytest.approx(model.predict(history)["y"][47])
+
+
+def test_a_late_zero_leaves_forecasts_of_logarithms_in_range(tmp_path):
+    study = swept(SALES.assign(y=SALES["y"].mask(T[:120] == 112, 0)), tmp_path)
+    found = study.forecast(12, intervals=True)
+    assert (found["y"] > 0.4 * TRUTH[120:]).all()
+    np.testing.assert_allclose(found["y_high"] - found["y"], found["y"] - found["y_low"])  # as amounts
+    assert "y has no logarithm on row 112" in " ".join(study.recipe.final.problem.facts.notes)
+
+
+def test_the_command_forecasts_without_intervals_where_there_are_none(tmp_path):
+    study = swept(SALES, tmp_path, "problem.split=random", "problem.lags=2", "restarts=1")
+    assert list(predict_file(study.recipe, None, 2, {})) == ["month", "y"]
+
+
 def test_held_out_targets_change_no_choice_and_errors_are_in_the_datas_units():
     first, second = problem(SALES), problem(SALES.assign(y=np.where(T[:120] < 96, SALES["y"], -NOISE[0, :120])))
     assert (first.coding, first.facts.inputs) == (second.coding, second.facts.inputs)
@@ -123,6 +167,9 @@ def test_a_line_with_a_season_goes_on_exactly_and_growth_that_has_ended_stays_en
     line = 50 + 2.0 * T + 9 * np.sin(T * np.pi / 6)
     study = swept(SALES.assign(y=line[:120]), tmp_path, "problem.logarithm=false")
     np.testing.assert_allclose(study.forecast(12)["y"], line[120:], rtol=1e-6)
+    model = study.recipe.plan.recommendation
+    exact = replace(model, references=model.references | {"a linear fit": {"rmse": 0.0}})
+    assert headline(study.recipe.plan, exact)[0].startswith("The recommended model")  # rounding is no defeat
     ended = 100 + np.minimum(T[:120], 24) + 0.05 * NOISE[0, :120].cumsum()  # it grew by 1 a month
     np.testing.assert_allclose(swept(SALES.assign(y=ended), tmp_path).forecast(24)["y"], ended[-1], atol=1)
 

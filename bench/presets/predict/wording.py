@@ -11,6 +11,7 @@ from bench.report.numbers import error, setting
 from mlp import MEASURES
 
 _FEW_ROWS = 30  # to judge a model on
+_ROUNDING = 1e-9  # an error below this share of the worst reference's is as good as none
 
 
 def capitalised(text: str) -> str:
@@ -178,6 +179,7 @@ def _is_luck(model: Recommendation) -> bool:
     """
     main, (rival, name) = model.errors[0], _rivals(model)[0]
     assert main.value is not None
-    is_close = error(main.value, main.metric) == error(rival, main.metric)
+    is_exact = main.value < _ROUNDING * _rivals(model)[-1][0]
+    is_close = is_exact or error(main.value, main.metric) == error(rival, main.metric)
     is_small_loss = rival <= main.value and (is_close or (main.low is not None and rival >= main.low))
     return is_small_loss or not model.beyond_luck.get(name, True)
