@@ -142,7 +142,11 @@ def _rounded(table: pd.DataFrame, recipe: Recipe) -> pd.DataFrame:
         digits = math.ceil(math.log10(min(max(1e3, ratio), 1e11))) + 4
         return values.map(lambda each: float(f"{each:.{digits}g}"))
 
-    return table.apply(lambda values: rounded(values) if values.dtype.kind == "f" else values)
+    facts = recipe.plan.recommendation.final.problem
+    codes = facts.targets if facts.classes else ()  # whole numbers are floats beside a gap
+    return table.apply(
+        lambda values: rounded(values) if values.dtype.kind == "f" and values.name not in codes else values
+    )
 
 
 def _part(part: str, fit: Fit, rows: Rows, positions: Positions) -> pd.DataFrame:

@@ -76,6 +76,7 @@ def recommend(
     else:
         judges, references = folds, _pooled_references(folds)
     errors = tuple(_errors(checked or arena, *_validated(judges)))
+    model = trained(final, table.final, all_rows(table.table.rows))
     recommendation = Recommendation(
         candidates=tuple(Candidate(one.label, each.label, _finite(error)) for error, one, each in scored),
         final=final,
@@ -84,7 +85,8 @@ def recommend(
         references=references,
         validated_rows=sum(len(each.rows.validation) for each in folds),
         ahead=errors_ahead(table.table, rolling),
-        members=len(trained(final, table.final, all_rows(table.table.rows)).weights),
+        known_inputs=tuple(sorted(model.predictor.known_inputs)) if table.table.lagged else (),
+        members=len(model.weights),
         rows_digest=digest(table.table.data.frame.index.to_numpy("<i8").tobytes())[:16],
         beyond_luck={} if arena.problem.naive or table.table.lagged else _beyond_luck(errors[0].metric, judges),
     )

@@ -119,6 +119,8 @@ class Predictor:
         if not len(known) or periods[known[-1]] - periods[known[0]] < self.reach - 1:
             raise ValueError(f"A forecast needs the last {self.reach} periods.")
         last = known[-1]
+        if (recent := (periods[known] > periods[last] - self.reach).sum()) < self.reach / 2:
+            warnings.warn(f"The history has values for only {recent} of its last {self.reach} periods.", stacklevel=2)
         given = periods[frame[self.required_inputs].notna().all(axis=1).to_numpy()]
         if self.known_inputs and not np.isin(periods[last] + 1 + np.arange(horizon), given).all():
             raise ValueError(f"Add a row with {', '.join(self.known_inputs)} for each of the next {horizon} periods.")

@@ -58,6 +58,7 @@ class Recommendation:
     validated_rows: int  # over all the folds
     members: int  # the runs of `final` that did not diverge
     ahead: tuple[ErrorsAhead, ...] = ()  # of a series with lags
+    known_inputs: tuple[str, ...] = ()  # that its forecasts need for the periods to come
     rows_digest: str = ""  # of the rows' lines in the file, which predictions.csv gives
     # By reference: whether its main error and the model's differ beyond the luck of the rows. A series has none.
     beyond_luck: dict[str, bool] = field(default_factory=dict)

@@ -8,7 +8,8 @@ import pytest
 import bench
 from bench.errors import BadInput
 from bench.model import predict_file
-from bench.presets.predict.wording import headline
+from bench.presets.predict import answer
+from bench.presets.predict.wording import headline, notes
 from bench.problems import Problem, ProblemSpec, prepare
 from bench.problems.dates import Clock
 from bench.problems.encoding import Feature, encode
@@ -67,6 +68,8 @@ def test_the_export_forecasts_and_predicts_as_the_study_does(study, tmp_path):
     pd.testing.assert_frame_equal(model.predict(history, params={"horizon": 12}), study.forecast(12))
     extended = model.predict(pd.concat([history, WHOLE[120:].assign(y=np.nan)]))["y"]
     np.testing.assert_allclose(extended.tail(12), study.forecast(12)["y"])
+    with pytest.warns(UserWarning, match="only 1 of its last"):
+        model.predict(history.iloc[[60, -1]], params={"horizon": 1})
     final = study.recipe.final
     np.testing.assert_allclose(extended.iloc[final.rows.training], final.predict(final.problem.training)[:, 0])
 
@@ -74,6 +77,7 @@ def test_the_export_forecasts_and_predicts_as_the_study_does(study, tmp_path):
 def test_a_named_input_is_asked_for_and_used(tmp_path):
     whole = WHOLE.assign(y=50 + T + 5 * NOISE[1] + 0.1 * NOISE[0])
     study = swept(whole[:120], tmp_path, "problem.inputs=[price]", "problem.logarithm=false")
+    assert "study.forecast(12, known=plans)" in answer(study.analysis).commands[0].text
     with pytest.raises(BadInput, match="needs price for 3 periods from 2020-01-31"):
         study.forecast(3)
     for known in (whole[["month", "price"]][::-1], whole[["price"]][120:]):
@@ -94,7 +98,7 @@ def test_a_trend_goes_on_beside_inputs_with_gaps_and_forecasts_read_them_as_trai
     np.testing.assert_allclose(found["y"], whole["y"][48:], atol=1)
     pd.testing.assert_frame_equal(model.forecast(pd.concat([history, plans]), 12), found)
     with (
-        pytest.raises(BadInput, match="needs (size and fair|fair and size) for 13"),
+        pytest.raises(BadInput, match=r"needs (size and fair|fair and size) for 13"),
         pytest.warns(UserWarning, match="a gap"),
     ):
         study.forecast(13, plans)
@@ -124,6 +128,13 @@ def test_a_late_zero_leaves_forecasts_of_logarithms_in_range(tmp_path):
 def test_the_command_forecasts_without_intervals_where_there_are_none(tmp_path):
     study = swept(SALES, tmp_path, "problem.split=random", "problem.lags=2", "restarts=1")
     assert list(predict_file(study.recipe, None, 2, {})) == ["month", "y"]
+
+
+def test_three_rows_do_not_tell_that_a_reference_is_better(tmp_path):
+    plan = swept(SALES[:14], tmp_path).recipe.plan
+    model = replace(plan.recommendation, references={"the mean": {"rmse": 0.8 * plan.recommendation.errors[0].value}})
+    assert headline(plan, model)[0].startswith("The recommended model")
+    assert "It does not beat the mean on these rows, which are too few to tell more." in notes(plan, model)
 
 
 def test_held_out_targets_change_no_choice_and_errors_are_in_the_datas_units():

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from bench.analyse.analysis import Analysis
 from bench.overrides import name_argument
+from bench.phrases import listed
 from bench.presets.predict import rows, wording
 from bench.records import Plan, Recommendation
 from bench.report.answer import Answer, Command
@@ -87,13 +88,17 @@ def _errors(model: Recommendation) -> Table:
 def _commands(plan: Plan) -> Iterator[Command]:
     assert plan.recommendation
     name, is_series = name_argument(plan.name), bool(plan.recommendation.ahead)
+    known = plan.recommendation.known_inputs
     if from_python(plan):
+        forecast = "study.forecast(12, known=plans)" if known else "study.forecast(12)"
         yield Command(
-            "To use it:",
-            "\n".join([*["study.forecast(12)"] * is_series, "study.predict(frame)", 'study.export("model")']),
+            "To use it:", "\n".join([*[forecast] * is_series, "study.predict(frame)", 'study.export("model")'])
         )
         return
-    if is_series:
+    if is_series and known:
+        purpose = f"To forecast, with {listed(known)} for each period to come:"
+        yield Command(purpose, command_line(plan, "predict", name, "plans.csv"))
+    elif is_series:
         yield Command("To forecast the next periods:", command_line(plan, "predict", name, "--horizon", "12"))
     else:
         yield Command("To predict new rows:", command_line(plan, "predict", name, "new.csv"))

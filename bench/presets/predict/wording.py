@@ -11,6 +11,7 @@ from bench.report.numbers import error, setting
 from mlp import MEASURES
 
 _FEW_ROWS = 30  # to judge a model on
+_NO_DECAY = "no weight decay"
 _ROUNDING = 1e-9  # an error below this share of the worst reference's is as good as none
 
 
@@ -55,10 +56,12 @@ def notes(plan: Plan, model: Recommendation) -> Iterator[str]:
     main, rivals, facts = model.errors[0], _rivals(model), model.final.problem
     if rivals and main.value is not None and rivals[0][0] <= main.value:
         if _is_luck(model):
-            yield f"It does not beat {rivals[0][1]} on these rows, though the gap is within their luck."
+            why = "which are too few to tell more" if _is_too_few(model) else "though the gap is within their luck"
+            yield f"It does not beat {rivals[0][1]} on these rows, {why}."
         else:
             yield f"For these data, prefer {rivals[0][1]}."
-            if rivals[0][1] == reference_names(logistic=False)[0]:
+            is_tried = len(model.final.network.sizes) == 2 and _decay(model.final.configurations[0]) == _NO_DECAY
+            if rivals[0][1] == reference_names(logistic=False)[0] and not is_tried:
                 yield "To make that the model, sweep again with network.hidden=[] weight_decay=0."
     elif rivals and main.value is not None and _is_luck(model):
         yield f"Its lead over {rivals[0][1]} is within the luck of these rows."
@@ -150,7 +153,7 @@ def _decay(configuration: Configuration) -> str:
     winners = configuration.tuned[0].winners if configuration.tuned else ({},)
     decays = sorted({cast(float, each.get(WEIGHT_DECAY, configuration.weight_decay)) for each in winners})
     ends = dict.fromkeys(map(setting, (decays[0], decays[-1])))
-    return f"a weight decay of {' to '.join(ends)}" if decays[-1] else "no weight decay"
+    return f"a weight decay of {' to '.join(ends)}" if decays[-1] else _NO_DECAY
 
 
 def _scored(found: ModelError) -> str:
@@ -172,6 +175,11 @@ def _rivals(model: Recommendation) -> list[tuple[float, str]]:
     return sorted((value, name) for value, name in errors if value is not None)
 
 
+def _is_too_few(model: Recommendation) -> bool:
+    """The rows give no interval."""
+    return model.errors[0].low is None and bool(model.errors[0].value) and _judged(model) < _FEW_ROWS
+
+
 def _is_luck(model: Recommendation) -> bool:
     """Of the gap to the best reference.
 
@@ -182,4 +190,4 @@ def _is_luck(model: Recommendation) -> bool:
     is_exact = main.value < _ROUNDING * _rivals(model)[-1][0]
     is_close = is_exact or error(main.value, main.metric) == error(rival, main.metric)
     is_small_loss = rival <= main.value and (is_close or (main.low is not None and rival >= main.low))
-    return is_small_loss or not model.beyond_luck.get(name, True)
+    return is_small_loss or _is_too_few(model) or not model.beyond_luck.get(name, True)
