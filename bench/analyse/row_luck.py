@@ -3,8 +3,9 @@
 import math
 
 import numpy as np
+from scipy.special import gammaincinv, ndtr
 
-from bench.analyse.estimates import ALPHA, Estimate
+from bench.analyse.estimates import ALPHA, Estimate, student, wilson
 from bench.analyse.paired import t_test
 from mlp import MEASURES, Array
 
@@ -57,13 +58,11 @@ def _factors(means: Array, worst_row: float) -> tuple[float, float]:
     The upper end allows for what a sample is most likely to lack: one more unit that is as bad as the worst, and has
     the `worst_row`'s share of the loss on top.
     """
-    from scipy.special import gammaincinv, ndtr, stdtrit
-
     if not means.std() > 0:
         return math.nan, math.nan
     shares = means / means.sum()
     variance, worst = len(means) * shares.var(ddof=1), shares.max() + worst_row - shares.mean()
-    tail = ndtr(stdtrit(len(means) - 1, ALPHA / 2))  # smaller, since the variance is itself an estimate
+    tail = ndtr(student(len(means), ALPHA / 2))  # smaller, since the variance is itself an estimate
 
     def quantile(mean: float, variance: float, share: float) -> float:
         return float(gammaincinv(mean**2 / variance, share) * variance / mean)
@@ -73,10 +72,7 @@ def _factors(means: Array, worst_row: float) -> tuple[float, float]:
 
 def _of_a_share(losses: Array, means: Array) -> tuple[float, float]:
     """Wilson's interval, for as many independent rows as the spread of the `means` is worth."""
-    from scipy.special import stdtrit
-
     share, spread = float(losses.mean()), float(means.var(ddof=1)) / len(means)
     rows = min(len(losses), share * (1 - share) / spread) if spread else len(losses)
-    pull = float(stdtrit(len(means) - 1, 1 - ALPHA / 2)) ** 2 / rows
-    half = math.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    return max((share + pull / 2 - half) / (1 + pull), 0), min((share + pull / 2 + half) / (1 + pull), 1)
+    _, low, high = wilson(share, student(len(means)) ** 2 / rows)
+    return low, high
