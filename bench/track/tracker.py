@@ -49,6 +49,7 @@ class Tracker:
         self._store, self._uri, self._experiment = store, uri, experiment
         self._place = store.runs_dir.absolute() / EMBEDDED if uri is None else locate(uri)
         self._catch_up: CatchUp | None = None  # the latest
+        self._caught_up = False  # the thread's last pass has written every run
         self._summarised = ""  # the key of a report whose runs and summaries are all written
         self._thread: threading.Thread | None = None
         self._training_over, self._cancelled = threading.Event(), threading.Event()
@@ -65,6 +66,7 @@ class Tracker:
         """Track runs as they reach the store. A last pass goes on after the block, until `finish` is called."""
         self._training_over.clear()
         self._cancelled.clear()
+        self._caught_up = False
         self._thread = threading.Thread(target=self._follow, args=[self._store.parts()], name="tracking", daemon=True)
         self._thread.start()
         atexit.register(self._stop, 0.25)  # Python may abort if it exits with a thread inside PyArrow
@@ -76,10 +78,10 @@ class Tracker:
         self._training_over.set()
 
     def prepare(self, files: Attachments, published: Published) -> None:
-        """Do what needs no file of the report, and waits for nobody. A fault is met again by `finish`."""
-        with suppress(Failure, OSError):
+        """Do what needs no file of the report, and is quick. No fault may cost the report: `finish` meets it again."""
+        with suppress(Exception):
             files.make_all()
-            if isinstance(self._place, Path) and not (self._thread and self._thread.is_alive()):
+            if isinstance(self._place, Path) and self._caught_up:
                 with self._locked_backend(0, max_wait=0) as backend:
                     self._write_study(backend, published, files)
                 self._summarised = published.key
@@ -167,6 +169,7 @@ class Tracker:
                         self._write_throttled(catch_up, backend)
                         for _ in ticks:
                             self._write_throttled(catch_up, backend)
+                    self._caught_up = not self._cancelled.is_set()
 
     def _ticks(self) -> Iterator[None]:
         """One every period, and a last one when training ends."""

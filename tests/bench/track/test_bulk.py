@@ -120,6 +120,15 @@ def test_unknown_tables_are_left_to_the_client(tmp_path):
     assert_complete(tmp_path, results.runs["run"])
 
 
+def test_a_run_can_have_more_parameters_than_sqlite_joins_queries(tmp_path):
+    params = {f"p{each}": str(each) for each in range(600)}
+    database.ensure(path := tmp_path / "mlflow.db")
+    with connect(path, "made_up", tmp_path) as writer:
+        writer.create({})
+        ids = writer.add([Entry("many", {}, 1, 2, params), Entry("one", {}, 1, 2, {"p7": "x"})])
+    assert [client_of(path).get_run(run).data.params for run in ids] == [params, {"p7": "x"}]
+
+
 def test_many_runs_are_all_written_and_sqlite_has_statistics_on_them(tmp_path):
     results = made_up.results(1, restarts=1101)
     track(store_of(tmp_path, results))

@@ -264,13 +264,48 @@ def test_a_damaged_blank_database_in_the_cache_is_made_again(tmp_path, monkeypat
     database.ensure(tmp_path / "from the mended cache.db")
 
 
+def followed(runs_dir):
+    """A store, and a tracker that has followed its sweep to the end."""
+    follower = Tracker(Store(runs_dir, "made_up"), None)
+    with follower.following():
+        store = store_of(runs_dir, RESULTS)
+    follower._thread.join()
+    return store, follower
+
+
+def prepared(store, early, files):
+    return publish(files.results, store.folder, ReportSettings(enabled=False), meanwhile=partial(early.prepare, files))
+
+
+def test_a_report_does_not_wait_for_runs_that_an_earlier_sweep_left_untracked(tmp_path):
+    early = Tracker(store := store_of(tmp_path, RESULTS), None)
+    with early.following():
+        pass
+    early._thread.join()
+    with Attachments(store.results()) as files:
+        report = prepared(store, early, files)
+        assert count(tmp_path) == 0
+        assert early.finish(report, files).missing == 0
+    assert_complete(tmp_path, RUNS)
+
+
+def test_no_fault_in_tracking_costs_the_report(tmp_path, monkeypatch):
+    store, early = followed(tmp_path)
+    monkeypatch.setattr(CatchUp, "summaries", lambda *_: 1 / 0)
+    with Attachments(store.results()) as files:
+        report = prepared(store, early, files)
+        assert (store.folder / "summary.csv").is_file()
+        with pytest.raises(ZeroDivisionError):
+            early.finish(report, files)
+
+
 @pytest.mark.parametrize("lost", [False, True])
 def test_what_is_tracked_before_the_report_is_whole_after_it(tmp_path, lost):
-    store = store_of(tmp_path, RESULTS)
-    early, results = Tracker(store, None), store.results()
-    with Attachments(results) as files:
-        report = publish(results, store.folder, ReportSettings(enabled=False), meanwhile=partial(early.prepare, files))
-        assert count(tmp_path) >= len(RUNS)
+    store, early = followed(tmp_path)
+    with Attachments(store.results()) as files:
+        report = prepared(store, early, files)
+        assert [run.info.status for run in runs_of(tmp_path, "configuration")] == ["FINISHED"] * 2
+        assert runs_of(tmp_path, "report") == []
         if lost:
             (tmp_path / "mlflow.db").unlink()
         assert early.finish(report, files).missing == 0
