@@ -58,18 +58,17 @@ def _write(
 
         made = answer(analysis := so_far.analysis)
         announce(verdict := console(analysis.plan, made))
-        files = {}
 
-        @cache
-        def csvs() -> dict[str, bytes]:
+        def while_drawing() -> dict[str, bytes]:
             meanwhile(so_far)
             return csv_files(analysis)
 
         if analysis.settings.enabled:
             from bench.report.render import render
 
-            files = render(analysis, made, csvs, drawers)
-    files |= csvs()
+            files = render(analysis, made, while_drawing, drawers)
+        else:
+            files = while_drawing()
     files |= {name: data for name, data in private().items() if name.startswith(PRIVATE)}
     return manifest.update(folder, files, so_far.key, verdict, keep_others=not analysis.settings.enabled)
 

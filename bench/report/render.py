@@ -21,7 +21,7 @@ from bench.report.verdict import verdict
 def render(
     analysis: Analysis, made: Answer, csvs: Callable[[], Mapping[str, bytes]], drawers: Drawers
 ) -> dict[str, bytes]:
-    """By their paths in the study's folder. The page offers the `csvs`, which are made while the helpers draw."""
+    """By their paths in the study's folder. They include the `csvs`, which are made while the helpers draw."""
     asked = questions(analysis)
     every = charts(analysis, brief=True)
     shown = next((name for name in every if name in (made.figure, f"{made.figure}-1")), None)
@@ -60,4 +60,5 @@ def render(
     opening = [*warnings(paragraphs), made.question, " ".join(made.sentences), " ".join(made.notes)]
     floats = {each.title: each.floats for each in (top, *sections)}
     files[archive.NAME] = archive.latex_archive(analysis.plan.name, opening, floats, files)
-    return {"report.html": page(analysis, made, paragraphs, top, sections, {**offered, **files}).encode(), **files}
+    files |= offered
+    return {"report.html": page(analysis, made, paragraphs, top, sections, files).encode(), **files}

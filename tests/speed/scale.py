@@ -17,16 +17,16 @@ import bench.cli, bench.api
 from bench.publish import publish
 
 def only_the_figures_of_the_release():
-    files = importlib.import_module("bench.analyse.files")
-    csv_files = files.csv_files
+    module = importlib.import_module("bench.report.console")
+    console = module.console
 
-    def before_drawing(analysis):
+    def before_drawing(*arguments):
         render = importlib.import_module("bench.report.render")
         charts = render.charts
-        render.charts = lambda analysis: {k: v for k, v in charts(analysis).items() if "evaluations" not in k}
-        return csv_files(analysis)
+        render.charts = lambda *a, **b: {k: v for k, v in charts(*a, **b).items() if "evaluations" not in k}
+        return console(*arguments)
 
-    files.csv_files = before_drawing
+    module.console = before_drawing
 
 def write_report(study, *announce):
     began = time.perf_counter()

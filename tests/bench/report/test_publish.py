@@ -166,9 +166,10 @@ def test_missing_files_come_back_and_edits_stay_while_their_files_have_nothing_n
 def quick_report(monkeypatch):
     """A report of a few bytes that follow the runs, for tests that publish many times."""
 
-    def render(analysis, *_):
+    def render(analysis, made, csvs, drawers):
         runs = len(analysis.runs)
-        return {name: f"{name} of {runs}".encode() for name in ("report.html", "tables/a.tex", f"figures/{runs}.svg")}
+        names = ("report.html", "tables/a.tex", f"figures/{runs}.svg")
+        return {name: f"{name} of {runs}".encode() for name in names} | csvs()
 
     monkeypatch.setattr("bench.report.render.render", render)
 

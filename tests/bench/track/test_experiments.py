@@ -77,7 +77,7 @@ def test_runs_of_the_first_release_are_the_studys_and_a_users_own_are_not(runs_d
 
 
 def test_without_a_report_the_earlier_page_stays_in_mlflow(runs_dir, monkeypatch):
-    monkeypatch.setattr("bench.report.render.render", lambda *_: {"report.html": b"page"})
+    monkeypatch.setattr("bench.report.render.render", lambda _, made, csvs, drawers: {"report.html": b"page"} | csvs())
 
     def reports():
         return {run.info.run_name: "report.html" in files_of(runs_dir, run) for run in runs_of(runs_dir, "report")}
@@ -96,7 +96,7 @@ def test_the_logged_page_offers_no_link_since_its_frame_would_follow_none(tmp_pa
     page = (
         b'<head></head><p>&lt;a href="x"&gt; <a download="a"\nhref="data:,1">a.csv</a> <abbr>b</abbr> <a href="c">c</a>'
     )
-    monkeypatch.setattr("bench.report.render.render", lambda *_: {"report.html": page})
+    monkeypatch.setattr("bench.report.render.render", lambda _, made, csvs, drawers: {"report.html": page} | csvs())
     track(store := store_of(tmp_path, made_up.results(1, restarts=2)), enabled=True)
     [logged] = (path.read_text() for path in tmp_path.glob(".mlartifacts/**/report.html"))
     assert "<a " not in logged and "data:" not in logged
