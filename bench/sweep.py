@@ -55,21 +55,22 @@ def sweep(request: Request) -> Outcome:
 
     @functools.cache
     def compile_once() -> None:
+        if len(workload.sources) >= _MANY_RULES:
+            drawers.start(1)  # on a core that would be idle
         compile_all(workload, request.parallel.n_jobs)
         check_rules(request.plan, request.algorithms)
+        drawers.wait_until_idle()  # runs are about to be timed
 
-    if not store.exists() and any(workload.sources.values()):
-        compile_once()  # so that a user's rule that is refused leaves no study behind
-
-    drawers = drawers_for(request.plan.report, bool(request.folded), request.parallel.n_jobs)
-    with _resume_hint_on_ctrl_c(), store.locked(), drawers:
+    with contextlib.ExitStack() as held:
+        drawers = held.enter_context(drawers_for(request.plan.report, bool(request.folded), request.parallel.n_jobs))
+        if not store.exists() and any(workload.sources.values()):
+            compile_once()  # so that a user's rule that is refused leaves no study behind
+        held.enter_context(_resume_hint_on_ctrl_c())
+        held.enter_context(store.locked())
         with tracker.following(), contextlib.ExitStack() as pools:
 
             def start() -> Pool:
-                if len(workload.sources) >= _MANY_RULES:
-                    drawers.start(1)  # on a core that would be idle
                 compile_once()
-                drawers.wait_until_idle()  # runs are about to be timed
                 return pools.enter_context(open_pool(request.parallel, workload))
 
             runner = Runner(store, start)
