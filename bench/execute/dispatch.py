@@ -27,6 +27,7 @@ Owner = TypeVar("Owner")
 # A chunk costs a few milliseconds of Python, and is lost whole if the sweep is killed.
 _SHORTEST_SECONDS, _LONGEST_SECONDS = 0.01, 0.5
 _MOST_RUNS, _MOST_WEIGHTS = 2_000, 2_000_000
+_BLIND_CHUNKS = 100  # for each worker, that runs of unknown pace are divided into
 _TICK_SECONDS = 0.1
 _GRACE_SECONDS = 0.4
 
@@ -96,7 +97,9 @@ class Dispatcher(Generic[Owner]):
     def _size(self, work: Work) -> int:
         most = min(_MOST_RUNS, _MOST_WEIGHTS // next(iter(work.setups.values())).network.size)
         if math.isinf(self._pace(work.setups[work.runs["setup"][0]])) or not most:
-            return work.heat
+            # A worker cuts a slow chunk short, unless it is a race.
+            blind = min(most, len(work.runs) // (_BLIND_CHUNKS * max(1, self.workers)))
+            return work.heat if work.race else max(1, blind)
         keys, inverse = np.unique(work.runs["setup"][:most], return_inverse=True)
         seconds = np.array([self._pace(work.setups[key]) for key in keys.tolist()])[inverse].cumsum()
         # Chunks shrink towards the end, so that the workers finish together.
