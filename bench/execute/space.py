@@ -13,8 +13,9 @@ from mlp import Array
 
 # How far past an end a value can lie: as a factor, or in widths of a linear range whose values can be negative.
 _FURTHEST_FACTOR, _FURTHEST_WIDTHS = 1000, 100
-# Past an end, steps grow at this rate, so that a search soon gets far. A wide log scale needs no such help.
-_GROWTH, _LEAST_GROWTH = 5.0, 0.1
+_SCOUT_FACTOR, _SCOUT_WIDTHS = 6, 2  # and how far past it a scout lies
+# Past an end, steps grow at this rate, so that a search soon gets far. Scouts, or a wide log scale, need less help.
+_GROWTH, _SCOUTED_GROWTH, _LEAST_GROWTH = 5.0, 3.0, 0.1
 _OFF_A_BOUND = 0.001  # of the way from a bound that is not valid itself to the range
 # More momentum takes a lower rate, so their good values lie along a diagonal, too narrow to be learnt from a few runs.
 _RATE_WITH_MOMENTUM = -0.7
@@ -27,11 +28,18 @@ class Space:
         by_name = {each.name: each for each in rule.hyperparameters()}
         by_name |= {each.name: _decay(each) for each in ranges if each.name == WEIGHT_DECAY}
         declared = {each.name: by_name[each.name].for_tuning(each) for each in ranges}
-        self._axes = [_Axis(each, declared[each.name]) for each in ranges]
+        # The size of a step depends most on the problem, so its range is the likeliest to be wrong.
+        self.scouted = next((index for index, each in enumerate(ranges) if each.name == "learning_rate"), 0)
+        self._axes = [
+            _Axis(each, declared[each.name], _SCOUTED_GROWTH if index == self.scouted else _GROWTH)
+            for index, each in enumerate(ranges)
+        ]
         self._reach = np.array([each.reach for each in self._axes]).T
         self.dimensions = len(ranges)
         self.defaults = np.array([declared[each.name].default for each in ranges], dtype=float)
         self.correlation = _correlation(ranges)
+        self.scouts = np.full((2, self.dimensions), 0.5)  # past each end of the scouted range, amid the others
+        self.scouts[:, self.scouted] = self._axes[self.scouted].scouts
 
     def within_reach(self, points: Array) -> Array:
         """The nearest points whose values are valid, and not absurdly far from the ranges."""
@@ -76,7 +84,7 @@ def _correlation(ranges: Sequence[Range]) -> Array:
 
 
 class _Axis:
-    def __init__(self, searched: Range, declared: mlp.Hyperparameter) -> None:
+    def __init__(self, searched: Range, declared: mlp.Hyperparameter, growth: float) -> None:
         self.range, self.kind = searched, declared.kind
         self._valid = _valid(searched, declared)
         low, high = searched.low, searched.high
@@ -88,13 +96,13 @@ class _Axis:
         # Past its ends, a linear range of positive values goes on as a log range would: a guess is off by a factor.
         self._by_ratios = searched.scale == "linear" and min(low, self._valid[0]) >= 0
         if searched.scale == "linear" and not self._by_ratios:
-            self._growth, furthest = _GROWTH, float(_FURTHEST_WIDTHS)
+            self._growth, beyond = growth, np.array([_FURTHEST_WIDTHS, _SCOUT_WIDTHS], float)
         else:
             ratio = high / max(low, high / 100) if self._by_ratios else None
             self._log_width = math.log(ratio) if ratio else abs(float(self._width))
-            self._growth = max(_GROWTH - self._log_width, _LEAST_GROWTH)
-            furthest = math.log(_FURTHEST_FACTOR) / self._log_width
-        limits = self._point_at(np.array([-furthest, 1 + furthest]))
+            self._growth = max(growth - self._log_width, _LEAST_GROWTH)
+            beyond = np.log([_FURTHEST_FACTOR, _SCOUT_FACTOR]) / self._log_width
+        limits, self.scouts = self._point_at(np.stack([-beyond, 1 + beyond], axis=1))
         self.reach = self.point(np.array(self._valid)).clip(*limits)
 
     def _scaled(self, value: Array | float) -> Array:

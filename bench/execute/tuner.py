@@ -21,11 +21,11 @@ from mlp import Array
 _SLACK, _MOST_SLACK = 2.5, 6.0
 _HEAT, _LARGEST_HEAT = 8, 64
 _LEADERS = 3 / 8  # of a heat
-# The shares of the way that the law's centre and covariance move in a round. The first leaders are only a hint.
-_CENTRE_RATE, _COVARIANCE_RATE, _FIRST_COVARIANCE_RATE = 0.9, 0.45, 0.3
+_LAG_POWER = 1.5  # a leader's weight falls with this power of its cost, so that a clear winner is followed
+_CENTRE_RATE, _COVARIANCE_RATE = 0.9, 0.45  # the shares of the way that the law moves in a round
 _NARROWING = 0.4  # how fast the law takes the shape of a valley
 _LEAST_SPREAD = 0.01
-_EDGE = 0.25  # of a range: a centre so near an end presses on it
+_EDGE = 0.3  # of a range: a centre so near an end presses on it
 _TRUST_IN_RANKS = 0.75  # their share of the centre's step, in a round of one heat
 # As logarithms of cost: what a lost run is charged beyond the slack, and the least that duels are taken to vary.
 _PENALTY, _LEAST_NOISE = 1.5, 0.05
@@ -58,6 +58,9 @@ def tune(space: Space, budget: int, generators: Sequence[np.random.Generator]) -
         # A duel takes two places: the first, whose run sets the heat's pace, and the last.
         shares, duelling, free = _latin_hypercubes(draws), ~duels.is_conceded, slice(1 if number else 0, -1)
         shares[duelling, :, 0] = 0.5
+        if number == 0 and size >= _HEAT:
+            # Within a wrong range, the other values make up for it, and the law would settle on that makeshift.
+            shares[:, :, -3:-1], free = space.scouts, slice(-3)
         shares[duelling, :, free] = _latin_hypercubes(draws[duelling, :, :, free])
         values = space.values(law.points(shares) if number else shares)
         values[duelling, :, -1] = space.defaults
@@ -70,7 +73,7 @@ def tune(space: Space, budget: int, generators: Sequence[np.random.Generator]) -
         losses, is_drawn = _losses(outcome, slack), np.ones(ranks.shape, bool)
         is_drawn[duelling, :, -1] = False
         weights = np.maximum(max(1, round(_LEADERS * size)) - ranks, 0) * np.isfinite(outcome.error)
-        law.move(space.points(values), weights, _advantages(losses, is_drawn))
+        law.move(space.points(values), weights * np.exp(-_LAG_POWER * losses), _advantages(losses, is_drawn))
         if number == 0:
             law.press_on()
         duels.add(number, outcome.cost, losses, ranks)
@@ -82,7 +85,7 @@ def tune(space: Space, budget: int, generators: Sequence[np.random.Generator]) -
 
 def _rounds(budget: int) -> list[tuple[int, int]]:
     """Heats, and runs in each. A larger budget goes mostly on more starts a round, which is what tells risk."""
-    heats = max(0, (budget - min(max(budget // 6, 4), _LARGEST_HEAT - _HEAT + 1)) // _HEAT)
+    heats = max(0, (budget - min(max(budget // 3, 4), _LARGEST_HEAT - _HEAT + 1)) // _HEAT)
     rounds = min(heats, 2 + math.ceil(math.log2(max(heats, 1))))
     return [(1, budget - _HEAT * heats), *(((heats + each) // rounds, _HEAT) for each in range(rounds))]
 
@@ -139,18 +142,14 @@ class _Law:
         repeats, heats, _, dimensions = points.shape
         points, weights = points.reshape(repeats, -1, dimensions), weights.reshape(repeats, -1, 1)
         advantages, total = advantages.reshape(repeats, -1, 1), weights.sum(axis=1, keepdims=True)
-        weights, has_leaders, is_first = weights / np.maximum(total, 1), total > 0, self.is_blind[:, None]
+        weights, has_leaders, is_first = weights / np.maximum(total, 1e-9), total > 0, self.is_blind[:, None]
         leaders = (weights * points).sum(axis=1)
 
         # Spread is measured from where the law was, so that it does not shrink while there is still a way to go.
         deviations = points - np.where(is_first, leaders, self._aim)[:, None]
         spread = (weights * deviations).mT @ deviations + _LEAST_SPREAD**2 * self._identity
-        covariance = np.where(
-            is_first[..., None],
-            (1 - _FIRST_COVARIANCE_RATE) * self._opening + _FIRST_COVARIANCE_RATE * spread,
-            (1 - _COVARIANCE_RATE) * self._covariance + _COVARIANCE_RATE * spread,
-        )
-        covariance = _narrowed(covariance, deviations, advantages)
+        before = np.where(is_first[..., None], self._opening, self._covariance)
+        covariance = _narrowed(before + _COVARIANCE_RATE * (spread - before), deviations, advantages)
         self._covariance = np.where(has_leaders, covariance, np.where(is_first[..., None], 4, 1) * self._covariance)
 
         # Ranks are steady on few starts, but ignore what a failure costs. With more, the slope of the losses leads.
@@ -163,6 +162,7 @@ class _Law:
     def press_on(self) -> None:
         """Look further and wider past any end that the centre is near. It follows only if the leaders are there."""
         lead = np.sign(self.centre - 0.5) * (np.abs(self.centre - 0.5) - (0.5 - _EDGE)).clip(0, _EDGE)
+        lead[:, self._space.scouted] = 0  # the scouts have been there
         self._aim = self._space.within_reach(self.centre + lead)
         self._covariance = self._covariance + self._identity * lead[:, None] ** 2
 
@@ -184,7 +184,7 @@ class _Duels:
             self._weights += [math.sqrt(number)] * heats
         else:
             self._won_opening = 1.0 * (ranks[:, 0, -1] == 0)
-        is_rout = np.isinf(costs[..., -1]) & (2 * ranks[..., -1] >= size)
+        is_rout = np.isinf(costs[..., -1]) & (np.isfinite(costs).any(axis=2) | (2 * ranks[..., -1] >= size))
         self._routs += is_rout.sum(axis=1)
         self._heats += heats
         self.is_conceded |= (self._routs >= 2) & (3 * self._routs > 2 * self._heats)

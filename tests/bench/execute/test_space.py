@@ -107,6 +107,25 @@ def test_how_far_past_its_range_a_value_can_go(space, least, most):
     assert space.values(FAR)[[0, -1], 0].tolist() == pytest.approx([least, most])
 
 
+@pytest.mark.parametrize(
+    ("space", "expected"),
+    [
+        (space_of(0.06, 1, "log"), [0.01, 6]),
+        (space_of(0.6, 2, "linear"), [0.1, 12]),
+        (space_of(-1, 1, "linear"), [-5, 5]),
+        (space_of(0.5, 0.94, "log1m", at_least=0, below=1), [0, 0.99]),
+    ],
+)
+def test_scouts_lie_past_each_end_within_the_valid_values(space, expected):
+    assert space.values(space.scouts)[:, 0].tolist() == pytest.approx(expected)
+
+
+def test_the_rate_is_scouted_wherever_it_stands():
+    ranges = [mlp.Range("momentum", 0.5, 0.98, "log1m"), mlp.Range("learning_rate", 0.06, 1, "log")]
+    space = Space(mlp.ALGORITHMS["momentum"], ranges)
+    assert space.values(space.scouts).tolist() == [[0.9, 0.01], [0.9, 6]]
+
+
 def test_a_default_off_the_scale_counts_as_the_nearer_end():
     for space, end in ((space_of(1e-6, 1e-2, "log", 0.0), 0), (space_of(0.5, 0.99, "log1m", 1.0), 1)):
         assert space.points(space.defaults) == [end]

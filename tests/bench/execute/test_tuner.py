@@ -64,10 +64,11 @@ def test_the_budget_is_spent_exactly_and_the_defaults_are_tried(budget, dimensio
     assert (found > 0).all()
 
 
-def test_the_first_round_keeps_to_the_ranges_and_covers_them():
+def test_the_first_round_covers_the_ranges_and_looks_past_the_first():
     _, (first, *_) = search(space_of(0.5, 0.5), bowl(0.02))
-    shares = np.sort(np.log10(first.values[:, 0, :-1]) / 3 + 1, axis=1)
-    assert np.abs(7 * shares - 0.5 - np.arange(7)[:, None]).max() < 0.51
+    shares = np.sort(np.log10(first.values[:, 0, :13]) / 3 + 1, axis=1)
+    assert np.abs(13 * shares - 0.5 - np.arange(13)[:, None]).max() < 0.51
+    assert (first.values[:, 0, 13:15] == [[0.000167, 0.0316], [6, 0.0316]]).all()
 
 
 @pytest.mark.parametrize("budget", [5, 48, 200])
@@ -113,9 +114,13 @@ def test_runs_that_tell_nothing_give_usable_values(truth):
     [(RANGE, 3), (RANGE, 0.0003), (mlp.log(0.01, 0.1), 1), (mlp.linear(0.01, 0.1), 0.5), (mlp.linear(0.1, 1), 0.015)],
 )
 @pytest.mark.parametrize("cap", [np.inf, 200])
-def test_the_search_goes_past_an_edge(searched, best, cap):
-    found, _ = search(space_of(0.03, searched=searched), bowl(best), cap=cap)
-    assert typical(bowl(best)(found)) < 120
+@pytest.mark.parametrize("others", [0, 1], ids=["scouted", "not scouted"])
+def test_the_search_goes_past_an_edge(searched, best, cap, others):
+    def truth(values):
+        return bowl(best)(values[..., -1:])
+
+    found, _ = search(space_of(*[0.03] * (1 + others), searched=searched), truth, cap=cap)
+    assert typical(truth(found)) < 120
 
 
 def test_the_search_leaves_a_range_in_which_all_diverges():
@@ -185,6 +190,14 @@ def test_real_runs_get_faster_even_from_a_bad_range():
     space = case.space(1 / 30, 1 / 30)
     tuned, defaults = case.log_costs(ITERATIONS, case.judge(case.tune(space)[0]), case.judge([{}] * 8))
     assert np.exp(defaults.mean() - tuned.mean()) > 5
+
+
+def test_another_value_is_not_left_to_make_up_for_a_wrong_range():
+    """A high adaptation hides too low a rate, but a tenth of runs then fail, and the cost is 1.8 times the usual."""
+    case = real("xor", "chan_fallside")
+    case = replace(case, tuning=replace(case.tuning, repeats=96))
+    low, good = case.log_costs(ITERATIONS, *(case.judge(case.tune(case.space(each))[0]) for each in (1 / 30, 1)))
+    assert np.exp(low.mean() - good.mean()) < 1.3
 
 
 def test_real_runs_with_no_target_get_a_lower_error():
