@@ -194,25 +194,17 @@ def _differenced(feature: Feature, before: Callable[[int], NDArray[np.float64]])
     for span in feature.differences[: -1 if feature.season else None]:
         signs += [(lag + span, -sign) for lag, sign in signs]
     terms = [sign * before(lag) for lag, sign in signs]
-    backs = [feature.season * (1 + each) for each in range(len(SEASON_WEIGHTS)) if feature.season]
-    seasons = np.array([sum(sign * before(lag + back) for lag, sign in signs) for back in backs])
+    if feature.season:
+        backs = [feature.season * (1 + each) for each in range(len(SEASON_WEIGHTS))]
+        seasons = [sum(sign * before(lag + back) for lag, sign in signs) for back in backs]
+        terms.append(-weighted_mean(np.array(seasons), SEASON_WEIGHTS))
     if span := feature.drift_span:
         ends = [before(feature.lag + 1 + span * each) for each in range(len(DRIFT_WEIGHTS) + 1)]
         drifts = -np.diff(ends, axis=0) / span
-        if backs:  # each season's change had the drift of its own time in it
-            seasons = _outlier_clipped(seasons - drifts[: len(backs)])
-        drifts = _outlier_clipped(drifts)
         terms.append(-steady_part(weighted_mean(drifts, DRIFT_WEIGHTS), weighted_mean(drifts**2, DRIFT_WEIGHTS)))
-    return [*terms, -weighted_mean(seasons, SEASON_WEIGHTS)] if backs else terms
-
-
-def _outlier_clipped(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """No value of a column is left more than twice as far from its median as the next is, so a shock does not recur."""
-    known, columns = (~np.isnan(values)).sum(axis=0), np.arange(values.shape[1])
-    ordered = np.sort(values, axis=0)  # the gaps come last
-    median = (ordered[(known - 1) // 2, columns] + ordered[known // 2, columns]) / 2
-    room = np.where(known > 2, 2 * np.sort(np.abs(values - median), axis=0)[known - 2, columns], np.inf)
-    return np.asarray(np.clip(values, median - room, median + room))
+        if feature.season:  # the earlier seasons' changes had the drift of their own time in them
+            terms.append(weighted_mean(drifts[: len(SEASON_WEIGHTS)], SEASON_WEIGHTS))
+    return terms
 
 
 def weighted_mean(values: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -158,11 +158,6 @@ def test_a_season_is_compared_with_the_weighted_mean_of_those_that_there_are():
         assert found[at] == pytest.approx(steps[at] - np.average(before, weights=0.7 ** np.arange(len(before))))
 
 
-def clipped(values):
-    room = 2 * sorted(abs(values - np.median(values)))[-2] if len(values) > 2 else np.inf
-    return values.clip(np.median(values) - room, np.median(values) + room)
-
-
 @pytest.mark.parametrize("differences", [(1,), (1, 4)])
 def test_a_drift_counts_as_far_as_the_latest_spans_agree(differences):
     values = (0.3 + NOISE[0, :60]).cumsum()
@@ -172,10 +167,10 @@ def test_a_drift_counts_as_far_as_the_latest_spans_agree(differences):
     for at in range(feature.reach, 60):
         starts = np.arange(at - 4, 0, -4)
         drifts = np.array([steps[start : start + 4].mean() for start in starts])
-        latest, weights = clipped(drifts[:8]), 0.85 ** np.arange(len(drifts[:8]))
-        expected = np.average(latest, weights=weights) ** 3 / np.average(latest**2, weights=weights)
+        weights = 0.85 ** np.arange(len(drifts[:8]))
+        expected = np.average(drifts[:8], weights=weights) ** 3 / np.average(drifts[:8] ** 2, weights=weights)
         if feature.season:
-            expected += np.average(clipped((steps[starts] - drifts)[:6]), weights=0.7 ** np.arange(len(starts[:6])))
+            expected += np.average((steps[starts] - drifts)[:6], weights=0.7 ** np.arange(len(starts[:6])))
         assert found[at] == pytest.approx(steps[at] - expected)
 
 
@@ -188,12 +183,6 @@ def test_a_line_with_a_season_goes_on_exactly_and_growth_that_has_ended_stays_en
     assert headline(study.recipe.plan, exact)[0].startswith("The recommended model")  # rounding is no defeat
     ended = 100 + np.minimum(T[:120], 24) + 0.05 * NOISE[0, :120].cumsum()  # it grew by 1 a month
     np.testing.assert_allclose(swept(SALES.assign(y=ended), tmp_path).forecast(24)["y"], ended[-1], atol=1)
-
-
-def test_a_shift_of_the_level_neither_recurs_nor_ends_the_trend(tmp_path):
-    line = 100 + T + 9 * np.sin(T * np.pi / 6) - 40 * (T >= 102)
-    study = swept(SALES.assign(y=(line + 0.1 * NOISE[0])[:120]), tmp_path, "problem.logarithm=false")
-    np.testing.assert_allclose(study.forecast(12)["y"], line[120:], atol=2)
 
 
 def test_a_rolled_forecast_is_the_one_that_its_history_alone_would_give(study):
