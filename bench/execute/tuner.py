@@ -184,7 +184,7 @@ class _Duels:
             self._weights += [math.sqrt(number)] * heats
         else:
             self._won_opening = 1.0 * (ranks[:, 0, -1] == 0)
-        is_rout = np.isinf(costs[..., -1]) & (np.isfinite(costs).any(axis=2) | (2 * ranks[..., -1] >= size))
+        is_rout = np.isinf(costs[..., -1]) & (2 * ranks[..., -1] >= size)
         self._routs += is_rout.sum(axis=1)
         self._heats += heats
         self.is_conceded |= (self._routs >= 2) & (3 * self._routs > 2 * self._heats)
