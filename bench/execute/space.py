@@ -28,8 +28,9 @@ class Space:
         by_name = {each.name: each for each in rule.hyperparameters()}
         by_name |= {each.name: _decay(each) for each in ranges if each.name == WEIGHT_DECAY}
         declared = {each.name: by_name[each.name].for_tuning(each) for each in ranges}
+        self.is_rate = np.array([each.name == "learning_rate" for each in ranges])
         # The size of a step depends most on the problem, so its range is the likeliest to be wrong.
-        self.scouted = next((index for index, each in enumerate(ranges) if each.name == "learning_rate"), 0)
+        self.scouted = int(self.is_rate.argmax())  # or else the first
         self._axes = [
             _Axis(each, declared[each.name], _SCOUTED_GROWTH if index == self.scouted else _GROWTH)
             for index, each in enumerate(ranges)

@@ -30,6 +30,7 @@ _TRUST_IN_RANKS = 0.75  # their share of the centre's step, in a round of one he
 # As logarithms of cost: what a lost run is charged beyond the slack, and the least that duels are taken to vary.
 _PENALTY, _LEAST_NOISE = 1.5, 0.05
 _HEAD_START = 0.4  # in standard errors, since the centres that met the defaults were not yet the last
+_CAUTION = 1.5  # likewise, but against a rate above the default: it brings failures that a few starts do not show
 _SURE = 0.9
 
 
@@ -78,8 +79,10 @@ def tune(space: Space, budget: int, generators: Sequence[np.random.Generator]) -
             law.press_on()
         duels.add(number, outcome.cost, losses, ranks)
 
-    share = np.where(law.is_blind, 1, duels.share_of_defaults())[:, None]
-    point = law.centre + share * (space.points(space.defaults) - law.centre)
+    way = space.points(space.defaults) - law.centre
+    head_starts = np.where(space.is_rate & (way < 0), -_CAUTION, _HEAD_START)
+    share = np.where(law.is_blind[:, None], 1, duels.share_of_defaults(head_starts))
+    point = law.centre + share * way
     return np.where(share > _SURE, space.defaults, space.values(point))
 
 
@@ -189,11 +192,12 @@ class _Duels:
         self._heats += heats
         self.is_conceded |= (self._routs >= 2) & (3 * self._routs > 2 * self._heats)
 
-    def share_of_defaults(self) -> Array:
+    def share_of_defaults(self, head_starts: Array) -> Array:
         """About the chance that they are the better. To go so far towards them varies less than to pick one."""
         if not self._margins:
-            return self._won_opening
+            return self._won_opening[:, None]
         margins, weights = np.hstack(self._margins), np.array(self._weights) / sum(self._weights)
         mean = (weights * margins).sum(axis=1)
         variance = (weights * (margins - mean[:, None]) ** 2).sum(axis=1) + _LEAST_NOISE**2
-        return np.where(self.is_conceded, 0, ndtr(-mean / np.sqrt(variance / max(len(weights) - 1, 1)) - _HEAD_START))
+        lead = mean / np.sqrt(variance / max(len(weights) - 1, 1))
+        return np.where(self.is_conceded[:, None], 0, ndtr(-lead[:, None] - head_starts))

@@ -13,7 +13,7 @@ class Prodigy(Algorithm):
     r and s are sums of αD²·g·(w₀ − w) and αD²·g, which fade by √β₂ a step. α includes Adam's bias correction.
     """
 
-    learning_rate: float = hyperparameter(1.0, above=0, tune=log(0.3, 10), tune_incremental=log(0.02, 2))
+    learning_rate: float = hyperparameter(1.0, above=0, tune=log(0.1, 5), tune_incremental=log(0.02, 2))
     beta1: float = hyperparameter(0.9, at_least=0, below=1, tune=log1m(0.6, 0.99))
     beta2: float = hyperparameter(
         0.999, at_least=0, below=1, tune=log1m(0.97, 0.9999), tune_incremental=log1m(0.99, 0.9999)
