@@ -200,6 +200,14 @@ def test_another_value_is_not_left_to_make_up_for_a_wrong_range():
     assert np.exp(low.mean() - good.mean()) < 1.3
 
 
+def test_a_higher_rate_that_sometimes_fails_is_not_taken_for_a_small_gain():
+    """Above the default, some runs are a third faster and others never arrive. To follow them costs 1.3 times."""
+    case = real("parity", "prodigy")
+    case = replace(case, tuning=replace(case.tuning, repeats=200))
+    tuned, defaults = case.log_costs(ITERATIONS, case.judge(case.tune(case.space())[0]), case.judge([{}] * 200))
+    assert np.exp(tuned.mean() - defaults.mean()) < 1.05
+
+
 def test_real_runs_with_no_target_get_a_lower_error():
     case = real("sine", "momentum")
     case = replace(case, setup=replace(case.setup, stop=replace(case.setup.stop, target=None, max_iterations=200)))

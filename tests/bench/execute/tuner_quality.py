@@ -45,6 +45,14 @@ class Case:
         space.defaults[0] *= default_factor
         return space
 
+    def space_all_off(self, factor):
+        """With every range on a log scale multiplied. None unless there are several."""
+        ranges = self.tuning.ranges
+        moved = [replace(each, low=each.low * factor, high=each.high * factor) for each in ranges]
+        chosen = [new if old.scale == "log" else old for old, new in zip(ranges, moved, strict=True)]
+        is_several = sum(each.scale == "log" for each in ranges) > 1
+        return Space(mlp.ALGORITHMS[self.setup.algorithm], chosen) if is_several else None
+
     def train(self, values, restart, stage="evaluate"):
         """Endings, in the order of `values`."""
         texts = list(map(self.setup.hyperparameters, values))
@@ -137,15 +145,21 @@ def against_sobol(case):
 
 
 def with_bad_ranges(case):
-    """Iterations with the first range off by a factor of 30, over those with it right. The target is at most 1.2."""
+    """Iterations with ranges off by a factor of 30, over those with them right. The target is at most 1.2."""
     if case.setup.algorithm == "lbfgs":  # its first range is of a count, which cannot be 30 times less
         return
     good = case.judge(case.tune(case.space())[0])
     for name, factor in (("low", 1 / FACTOR), ("high", FACTOR)):
-        for default, default_factor in (("right", 1), ("off too", factor)):
-            bad = case.judge(case.tune(case.space(factor, default_factor))[0])
-            logs = case.log_costs(ITERATIONS, bad, good)
-            yield {"range": name, "default": default} | ratio(*logs) | summary(logs[0], bad)
+        spaces = {
+            "the first range": case.space(factor),
+            "and its default": case.space(factor, factor),
+            "every log range": case.space_all_off(factor),
+        }
+        for wrong, space in spaces.items():
+            if space:
+                bad = case.judge(case.tune(space)[0])
+                logs = case.log_costs(ITERATIONS, bad, good)
+                yield {"range": name, "wrong": wrong} | ratio(*logs) | summary(logs[0], bad)
 
 
 TABLES = {"defaults": against_defaults, "sobol": against_sobol, "ranges": with_bad_ranges}
