@@ -30,7 +30,7 @@ _TRUST_IN_RANKS = 0.75  # their share of the centre's step, in a round of one he
 # As logarithms of cost: what a lost run is charged beyond the slack, and the least that duels are taken to vary.
 _PENALTY, _LEAST_NOISE = 1.5, 0.05
 _HEAD_START = 0.4  # in standard errors, since the centres that met the defaults were not yet the last
-_CAUTION = 1.5  # likewise, but against a rate above the default: it brings failures that a few starts do not show
+_CAUTION = 2.0  # likewise, but against a rate above the default: it brings failures that a few starts do not show
 _SURE = 0.9
 
 

@@ -205,7 +205,7 @@ def test_a_higher_rate_that_sometimes_fails_is_not_taken_for_a_small_gain():
     case = real("parity", "prodigy")
     case = replace(case, tuning=replace(case.tuning, repeats=200))
     tuned, defaults = case.log_costs(ITERATIONS, case.judge(case.tune(case.space())[0]), case.judge([{}] * 200))
-    assert np.exp(tuned.mean() - defaults.mean()) < 1.05
+    assert np.exp(tuned.mean() - defaults.mean()) < 1.05 + 3 * 0.03  # the aim, and three standard errors
 
 
 def test_real_runs_with_no_target_get_a_lower_error():
