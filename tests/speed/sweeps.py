@@ -73,7 +73,7 @@ def planning(folder):
 def tuning():
     """Training time only, on one core, for ten repeats of the six rules of `study=adaptive`."""
     rules = ",".join(compose(["study=adaptive"]).algorithms)
-    options = SimpleNamespace(trials=16, rules=rules, problems="sweden", repeats=10, starts=0, seed=0)
+    options = SimpleNamespace(trials=16, rules=rules, problems="sweden", repeats=10, starts=0, seed=0, mode="batch")
     raced = whole = 0.0
     for case in tuner_quality.cases(options):
         steps, endings = tuned(case.setup, case.space(), case.tuning, 0, ITERATIONS), None
