@@ -13,7 +13,7 @@ from bench.problems import Problem, Rows
 from bench.problems.folds import all_rows, without_validation
 from bench.problems.predictor import Predictor
 from bench.problems.preparation import SplitTable
-from bench.problems.split import Split
+from bench.problems.split import Positions, Split
 from bench.problems.trained import predictor, without_chance_drift
 from bench.records import Arena, Configuration, Plan
 from bench.store import Store
@@ -35,6 +35,13 @@ class Fit:
     @cached_property
     def predictor(self) -> Predictor:
         return predictor(self.problem.coding, self.network, self.weights)
+
+    @property
+    def judged(self) -> tuple[Positions, Rows]:
+        """Its validation rows, or else its held-out ones, with their positions in the table."""
+        if len(self.rows.validation):
+            return self.rows.validation, self.problem.validation
+        return self.rows.heldout, self.problem.heldout
 
     def predict(self, rows: Rows) -> Array:
         """For one of its problem's sets of rows: values in the data's units, or an output for each class."""

@@ -105,12 +105,7 @@ def _chosen(ranked: Sequence[tuple[float, Arena]], tables: Mapping[str, Folded])
 
 def _validated(folds: Sequence[Fit], predict: Callable[[Fit, Rows], Array] = Fit.predict) -> tuple[Array, Array]:
     """The predicted and actual values of each fit's validation rows, or else held-out rows, in the table's order."""
-    parts = [
-        (each.rows.validation, each.problem.validation)
-        if len(each.rows.validation)
-        else (each.rows.heldout, each.problem.heldout)
-        for each in folds
-    ]
+    parts = [each.judged for each in folds]
     order = np.concatenate([places for places, _ in parts]).argsort()
     predicted = np.concatenate([predict(each, rows) for each, (_, rows) in zip(folds, parts, strict=True)])
     return predicted[order], np.concatenate([rows.actual for _, rows in parts])[order]

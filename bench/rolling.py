@@ -48,7 +48,7 @@ def rolled(table: SplitTable, fits: Sequence[Fit], horizon: int) -> Rolled:
 
     def parts() -> Iterator[tuple[Array, ...]]:
         for fit in fits:
-            block = fit.rows.validation if len(fit.rows.validation) else fit.rows.heldout
+            block, _ = fit.judged
             origins = periods[block[:: len(block) // _ORIGINS + 1]] - 1
             shape, wanted = (len(origins), horizon, -1), origins[:, None] + ahead
             naive = (wanted - ahead, wanted - season * -(-ahead // season))

@@ -19,6 +19,8 @@ def predictor(coding: Coding, network: Network, weights: Array) -> Predictor:
 
 def without_chance_drift(coding: Coding, network: Network, weights: Array) -> Array:
     """Networks, a row each, that measure changes from the steady part of their training mean, not from all of it."""
+    if not any(each.drift_span for each in (*coding.inputs, *coding.outputs)):
+        return weights
 
     def chance(features: Sequence[Feature]) -> Array:
         means = np.array([each.offset / each.scale if each.drift_span else 0 for each in features], np.float64)
